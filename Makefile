@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: app test lint results studies
+.PHONY: app test lint results studies speed
 
 app: .venv/installed
 	$(BIN)/leaflens app
@@ -21,6 +21,11 @@ results: .venv/installed
 
 studies: .venv/installed
 	$(BIN)/python -m core_models.publishing studies
+
+speed: .venv/installed-test
+	peer=$$(mktemp -d) && trap 'rm -r $$peer' EXIT && $(BIN)/pip install -q --no-deps --target $$peer ultralytics \
+		&& PYTHONPATH=$$peer $(BIN)/pytest -s tests/speed.py
+	$(BIN)/python -m core_models.publishing tables
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

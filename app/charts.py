@@ -39,7 +39,7 @@ def model_scatter(table: pd.DataFrame, x: str, y: str, x_title: str, y_title: st
         error_y=bars,
         text=[f" {escape(name)}" for name in table.model],
         mode="markers+text",
-        textposition="middle right",
+        textposition=["top right" if rank % 2 else "bottom right" for rank in table[y].rank(method="first") - 1],
         marker={"size": 11, "color": GREEN},
         cliponaxis=False,
     )

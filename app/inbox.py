@@ -3,7 +3,10 @@
 import shutil
 import threading
 import time
+from contextlib import closing
+from itertools import takewhile
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import streamlit as st
 from pydantic import BaseModel
@@ -15,6 +18,9 @@ from app.storage import visitor_folder
 from core_models.files import write_whole
 from core_models.survey.intake import Arrival, arrivals
 from core_models.survey.store import Survey
+
+if TYPE_CHECKING:
+    from core_models.diagnosis import Model
 
 LIST_FILE = "drop.json"
 SECONDS_BETWEEN_DRAWS = 3
@@ -62,15 +68,19 @@ def work_a_while(file: Path, survey: Survey) -> None:
     if not (model := ready_model(drop.model)):
         st.button("Drop the waiting photos", on_click=empty_inbox)
         return
-    bar, deadline = st.empty(), time.monotonic() + SECONDS_BETWEEN_DRAWS
-    for done, photo in enumerate(drop.photos):
-        with _ONE_AT_A_TIME:
-            if not photo.path.exists():
-                continue
-            survey.add(model, photo, drop.crop)
-            photo.path.unlink(missing_ok=True)
-        bar.progress((done + 1) / len(drop.photos), f"Diagnosed {done + 1} of {len(drop.photos)} photos")
-        if time.monotonic() > deadline:
-            st.rerun()
+    bar = st.empty()
+
+    def add(model: Model, photo: Arrival) -> None:
+        survey.add(model, photo, drop.crop)
+        photo.path.unlink(missing_ok=True)
+
+    with _ONE_AT_A_TIME:
+        deadline = time.monotonic() + SECONDS_BETWEEN_DRAWS
+        waiting = [photo for photo in drop.photos if photo.path.exists()]
+        with closing(model.map(add, takewhile(lambda _: time.monotonic() < deadline, waiting))) as added:
+            for done, _ in enumerate(added, len(drop.photos) - len(waiting) + 1):
+                bar.progress(done / len(drop.photos), f"Diagnosed {done} of {len(drop.photos)} photos")
+    if any(photo.path.exists() for photo in waiting):
+        st.rerun()
     shutil.rmtree(file.parent, ignore_errors=True)
     st.rerun()

@@ -90,7 +90,7 @@ def offer_other_models() -> None:
                 )
 
 
-@st.cache_resource(max_entries=10, show_spinner="Loading the model…")
+@st.cache_resource(max_entries=10, show_spinner="Loading the model. The first time, it is compiled for this machine…")
 def _shared_model(name: str, changed: int) -> Model:
     model = load_model(name)
     model.look(Image.new("RGB", (8, 8)))  # a first pass is slow, and would be timed as the user's photo

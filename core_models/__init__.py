@@ -5,6 +5,7 @@
 """
 
 import os
+import sys
 from typing import TYPE_CHECKING
 
 from core_models.errors import LeafLensError
@@ -16,6 +17,8 @@ __all__ = ["LeafLensError", "load_model"]
 
 # The hub's client reads this when it is first imported.
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+# OpenVINO reports each import unless this module is missing, and has no switch for one process.
+sys.modules.setdefault("openvino_telemetry", None)  # type: ignore[arg-type]
 
 
 # `Model` stays quoted, or `inspect.signature` would fail on a name that is imported late.

@@ -1,7 +1,11 @@
 """Photo in, Diagnosis out: the one path that the pages, the command line and the API share."""
 
 import os
-from dataclasses import dataclass
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import chain, islice
 from typing import Self
 
 import numpy as np
@@ -15,14 +19,15 @@ from core_models.explain.features import as_picture
 from core_models.explain.severity import Symptoms, find_symptoms
 from core_models.inference.card import Card, read_card
 from core_models.inference.devices import find_device
-from core_models.inference.look import Look, look_at
+from core_models.inference.look import Eager, Look, Runner, look_at
 from core_models.inference.quality import flaw_of, is_grey
 from core_models.inference.registry import model_folder, network_entry
+from core_models.inference.runners import best_runner
 from core_models.inference.verdict import decide, gaps_in_training, shows_leaf
-from core_models.inference.weights import load_network
 from core_models.networks.base import Network
 from core_models.results import DEFAULT_MIN_SCORE, PREDICTIONS, Box, Diagnosis, Prediction
 
+MAX_WORKERS = 6  # each may hold a photo at full size
 NO_COLOUR = "The photo has no colour, which tells many diseases apart."
 
 
@@ -32,18 +37,26 @@ class Model:
 
     name: str
     card: Card
-    network: Network
+    runner: Runner
 
     @classmethod
     def load(cls, name: str | os.PathLike[str], device: str | None = None) -> Self:
         folder = model_folder(name)
         card = read_card(folder)
-        network = load_network(folder, card).requires_grad_(False)
-        return cls(os.fspath(name), card, network.to(find_device(device)))
+        return cls(os.fspath(name), card, best_runner(folder, card, find_device(device)))
+
+    @classmethod
+    def around(cls, network: Network, card: Card, name: str = "") -> Self:
+        """A network as it is, uncompiled, such as one that is being trained."""
+        return cls(name or card.network, card, Eager(network, card.preprocessing))
+
+    @property
+    def network(self) -> Network:
+        return self.runner.network
 
     @property
     def device(self) -> torch.device:
-        return next(self.network.parameters()).device
+        return self.runner.device
 
     @property
     def finds_boxes(self) -> bool:
@@ -56,22 +69,36 @@ class Model:
             look = self.look(source)
         except PhotoError as error:
             return Diagnosis(file=name_of(source), model=self.name, status="error", error=str(error))
-        return self.judge(look, name_of(source), crop).above(min_score)
+        return self.judge(look, name_of(source), crop, min_score)
+
+    def diagnose_many(
+        self, sources: Iterable[Source], crop: str | None = None, min_score: float = DEFAULT_MIN_SCORE
+    ) -> Iterator[Diagnosis]:
+        """`diagnose` for each, in their order, but quicker."""
+        return self.map(lambda model, source: model.diagnose(source, crop, min_score), sources)
+
+    def map[T, R](self, work: Callable[[Model, T], R], items: Iterable[T]) -> Generator[R]:
+        """`work` on several items at once, so that one photo is decoded while others are in the network."""
+        first = list(islice(items := iter(items), 2))
+        model = replace(self, runner=self.runner.for_many) if len(first) > 1 else self
+        workers = min(MAX_WORKERS, torch.get_num_threads() + 1)
+        with ThreadPoolExecutor(workers) as pool:
+            yield from pool.map(partial(work, model), chain(first, items), buffersize=2 * workers)
 
     def look(self, source: Source) -> Look:
         """The slow half of `diagnose`: decode the photo and run the network."""
-        preprocessing = self.card.preprocessing
-        return look_at(read_photo(source, preprocessing.size), self.network, preprocessing)
+        size = self.card.preprocessing.size
+        return look_at(read_photo(source, size), self.runner, size)
 
-    def judge(self, look: Look, file: str, crop: str | None = None) -> Diagnosis:
-        """The quick half of `diagnose`, with every box however weak."""
-        diagnosis = self.glance(look, file, crop)
+    def judge(self, look: Look, file: str, crop: str | None = None, min_score: float = 0) -> Diagnosis:
+        """The quick half of `diagnose`."""
+        diagnosis = self.glance(look, file, crop, min_score)
         if diagnosis.status != "diagnosed" or is_viral(str(diagnosis.label)) or NO_COLOUR in diagnosis.cautions:
             return diagnosis
         symptoms = self.symptoms(look, str(diagnosis.label))
         return diagnosis.model_copy(update={"severity": symptoms and symptoms.severity})
 
-    def glance(self, look: Look, file: str, crop: str | None = None) -> Diagnosis:
+    def glance(self, look: Look, file: str, crop: str | None = None, min_score: float = 0) -> Diagnosis:
         """`judge` without the severity."""
         if not shows_leaf(look.outputs.embedding, self.card.calibration):
             return Diagnosis(file=file, model=self.name, status="not_a_leaf", size=look.full_size)
@@ -89,7 +116,10 @@ class Model:
             predictions=tuple(Prediction(label=labels[i], probability=float(probabilities[i])) for i in likeliest),
             boxes=tuple(
                 Box(label=labels[index], score=score, xyxy=xyxy)
-                for index, score, xyxy in zip(selection.labels, selection.scores.tolist(), corners, strict=True)
+                for index, score, xyxy in zip(
+                    selection.labels.tolist(), selection.scores.tolist(), corners, strict=True
+                )
+                if score >= min_score
             ),
             size=look.full_size,
         )
@@ -98,7 +128,7 @@ class Model:
         """The masks behind the severity, for the leaf that most surely has this label."""
         if not network_entry(self.card.network).outlines_leaves:
             return None
-        outputs, features = look.outputs, look.features[self.network.cam_features[0]][0].cpu()
+        outputs, features = look.outputs, look.features[0][0].cpu()
         scores = outputs.leafness * outputs.box_logits.softmax(1)[:, self.card.labels.index(label)]
         return find_symptoms(look.pixels, features, outputs.boxes[scores.argmax()])
 

@@ -1,7 +1,7 @@
 """Write files so that nothing is half-written, overwritten or put in the wrong place."""
 
-import os
 import re
+import threading
 from pathlib import Path
 
 from core_models.errors import LeafLensError
@@ -10,7 +10,7 @@ from core_models.errors import LeafLensError
 def write_whole(file: Path, content: bytes) -> None:
     """A kill or a full disk leaves the file as it was."""
     file.parent.mkdir(parents=True, exist_ok=True)
-    partial = file.with_name(f".{file.name}.{os.getpid()}.partial")
+    partial = file.with_name(f".{file.name}.{threading.get_native_id()}.partial")
     try:
         partial.write_bytes(content)
         partial.replace(file)

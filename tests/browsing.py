@@ -6,7 +6,7 @@ import shutil
 import socket
 import subprocess
 import time
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 
 import pytest
 from PIL import Image
@@ -18,19 +18,23 @@ from tests.helpers import LEAFLENS, encoded, free_port, leaflens, serving, skip_
 expect.set_options(timeout=60_000)
 
 
-@contextmanager
 def running_app(folder, **environment):
+    return serving_app([*LEAFLENS, "app"], folder, **environment)
+
+
+@contextmanager
+def serving_app(command, folder, **environment):
     """Yields the app's address, its process, and what it asked of the proxy that stands in for the internet."""
     port = free_port()
     with serving(lambda _: (503, {}, b"")) as (outside, asked):
         proxies = {"HF_ENDPOINT": outside, "http_proxy": outside, "https_proxy": outside, "no_proxy": "127.0.0.1"}
-        command = [*LEAFLENS, "app", "--server.port", str(port), "--server.headless", "true"]
+        command = [*command, "--server.port", str(port), "--server.headless", "true"]
         with subprocess.Popen(command, cwd=folder, env=os.environ | proxies | environment) as process:
             try:
-                for _ in range(300):
+                for _ in range(1500):
                     with suppress(OSError), socket.create_connection(("localhost", port)):
                         break
-                    time.sleep(0.1)
+                    time.sleep(0.02)
                 yield f"http://localhost:{port}", process, asked
             finally:
                 process.kill()
@@ -105,11 +109,10 @@ def settle(page):
 def redrawing(page, key):
     """Streamlit names a picture by its content, so a new address is a new picture."""
     settle(page)
-    picture = part(page, key).locator("img")
-    before = picture.get_attribute("src")
+    before = part(page, key).locator("img").get_attribute("src")
     yield
-    expect(picture).not_to_have_attribute("src", before)
-    expect(picture).not_to_have_js_property("naturalWidth", 0)
+    drawn = "([css, old]) => [...document.querySelectorAll(css)].some(p => p.naturalWidth && !p.src.endsWith(old))"
+    page.wait_for_function(drawn, arg=[f".st-key-{key} img", before], timeout=60_000)
 
 
 def download(page, button):
@@ -122,6 +125,23 @@ def visit(page, name):
     page.get_by_role("link", name=name, exact=True).click()
     expect(page).to_have_url(re.compile(name.lower()))
     expect(page.get_by_text("Try a sample")).to_have_count(0)
+    settle(page)
+
+
+def click_cell(page, truth, predicted, around_the_click=nullcontext):
+    """Where the two labels' ticks cross."""
+    settle(page)
+    row, column = (
+        part(page, "matrix").locator(f".{axis}tick").get_by_text(label, exact=True)
+        for axis, label in (("y", truth), ("x", predicted))
+    )
+    expect(row).to_be_attached()
+    part(page, "matrix").scroll_into_view_if_needed()
+    settle(page)
+    down, across = row.bounding_box(), column.bounding_box()
+    with around_the_click():
+        page.mouse.click(across["x"] + across["width"] / 2, down["y"] + down["height"] / 2, delay=100)
+        page.wait_for_function("document.body.innerText.includes('The cell that you clicked')", timeout=60_000)
     settle(page)
 
 

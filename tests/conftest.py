@@ -10,8 +10,11 @@ from core_models import load_model
 from core_models.data.datasets import read_split
 from core_models.data.drawings import draw_leaf
 from core_models.files import write_whole
+from core_models.inference.look import Eager
+from core_models.inference.runners import best_runner
+from core_models.inference.weights import load_network
 from core_models.paths import data_folder
-from tests.helpers import skip_unless, stamped
+from tests.helpers import ROOT, skip_unless, stamped
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
@@ -23,10 +26,26 @@ settings.load_profile("seeded")
 
 @pytest.fixture(scope="session", autouse=True)
 def own_cache(tmp_path_factory):
+    """Parallel workers share only the compiled models."""
+    base = tmp_path_factory.getbasetemp()
+    (compiled := (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "compiled").mkdir(exist_ok=True)
+    ((cache := tmp_path_factory.mktemp("cache")) / "compiled").symlink_to(compiled)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("LEAFLENS_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("LEAFLENS_CACHE", str(cache))
         patch.setenv("LEAFLENS_MODELS", str(tmp_path_factory.mktemp("models")))
         yield
+
+
+@pytest.fixture(autouse=True)
+def compile_only_shipped_models(request, monkeypatch):
+    """Compiling takes longer than a test's few photos. A test marked `compiles` gets what a user gets."""
+
+    def runner(folder, card, device):
+        if folder.is_relative_to(ROOT / "weights") or request.node.get_closest_marker("compiles"):
+            return best_runner(folder, card, device)
+        return Eager(load_network(folder, card).requires_grad_(False).to(device), card.preprocessing)
+
+    monkeypatch.setattr("core_models.diagnosis.best_runner", runner)
 
 
 @pytest.fixture(autouse=True)

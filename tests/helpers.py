@@ -5,14 +5,17 @@ import subprocess
 import sys
 import threading
 from contextlib import contextmanager
+from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
+import numpy as np
 import pytest
 from PIL import Image
 from PIL.ExifTags import IFD, Base
 
 from core_models.cli import main
+from core_models.inference.look import Eager
 
 ROOT = Path(__file__).parents[1]
 LEAFLENS = [sys.executable, "-m", "core_models"]
@@ -37,6 +40,11 @@ def leaflens_process(*arguments, **environment):
     return subprocess.run(command, env=os.environ | environment, capture_output=True, text=True, timeout=300)
 
 
+def in_fp32(model):
+    """The same model in plain torch, with no rounding."""
+    return replace(model, runner=Eager(model.network, model.card.preprocessing, may_round=False))
+
+
 def encoded(image, form="JPEG", **options):
     image.save(file := io.BytesIO(), form, **options)
     return file.getvalue()
@@ -51,6 +59,13 @@ def stamped(image, day=None, position=None):
         south, west = ((*map(float, divmod(minutes, 60)), 0.0) for minutes in position)
         exif.get_ifd(IFD.GPSInfo).update({1: "S", 2: south, 3: "W", 4: west})
     return encoded(image, exif=exif, quality=95)
+
+
+def as_from_a_phone(photo, number):
+    """12 MP and about 5 MB, with a sensor's grain, a date and a position."""
+    grain = np.random.default_rng(0).integers(0, 22, (3000, 4000, 1), np.uint8)
+    pixels = np.asarray(Image.open(photo).resize((4000, 3000))).clip(0, 233) + grain
+    return stamped(Image.fromarray(pixels), 1 + number % 2, (90 + number, 150))
 
 
 def free_port():

@@ -7,13 +7,11 @@ import zipfile
 from itertools import cycle, islice
 from pathlib import Path
 
-import numpy as np
 import psutil
-from PIL import Image
 from playwright.sync_api import expect
 
 from tests.browsing import add_to_survey, choose, download, part, settle, visit
-from tests.helpers import leaflens_process, stamped
+from tests.helpers import as_from_a_phone, leaflens_process
 
 
 def test_live_frames_a_second(page):
@@ -27,11 +25,7 @@ def test_live_frames_a_second(page):
 
 
 def test_a_survey_of_300_phone_photos(page, app, plantdoc, tmp_path):
-    grain = np.random.default_rng(0).integers(0, 22, (3000, 4000, 1), np.uint8)  # as a sensor's, for a real file size
-    large = (
-        np.asarray(Image.open(example.path).resize((4000, 3000))).clip(0, 233) + grain for example in plantdoc[:10]
-    )
-    photos = [stamped(Image.fromarray(pixels), 1 + n % 2, (90 + n, 150)) for n, pixels in enumerate(large)]
+    photos = [as_from_a_phone(example.path, number) for number, example in enumerate(plantdoc[:10])]
     with zipfile.ZipFile(file := tmp_path / "day.zip", "w") as archive:
         for n in range(300):
             archive.writestr(f"field {n % 4}/{n}.jpg", photos[n % 10])

@@ -7,7 +7,7 @@ import pandas as pd
 from playwright.sync_api import expect
 
 from core_models.evaluation.records import Record, shipped_record
-from tests.browsing import choose, download, part, running_app, settle, upload
+from tests.browsing import choose, click_cell, download, part, running_app, settle, upload
 
 TRUTH = "tomato___early_blight"
 
@@ -15,22 +15,6 @@ TRUTH = "tomato___early_blight"
 def files_in_cell(truth, predicted):
     answers = Record.load(shipped_record("field", "plantdoc")).answers
     return sorted(a.diagnosis.file for a in answers if (a.label, a.diagnosis.label) == (truth, predicted))
-
-
-def click_cell(page, truth, predicted):
-    """Where the two labels' ticks cross."""
-    settle(page)
-    row, column = (
-        part(page, "matrix").locator(f".{axis}tick").get_by_text(label, exact=True)
-        for axis, label in (("y", truth), ("x", predicted))
-    )
-    expect(row).to_be_attached()
-    part(page, "matrix").scroll_into_view_if_needed()
-    settle(page)
-    down, across = row.bounding_box(), column.bounding_box()
-    page.mouse.click(across["x"] + across["width"] / 2, down["y"] + down["height"] / 2, delay=100)
-    expect(part(page, "cell")).to_contain_text("The cell that you clicked")
-    settle(page)
 
 
 def files_shown(page):

@@ -5,13 +5,12 @@ import pytest
 from core_models import load_model
 from core_models.data.drawings import draw_blank, draw_leaf
 from core_models.inference.registry import shipped_models
-from tests.helpers import ROOT, leaflens
+from tests.helpers import ROOT, in_fp32, leaflens
 
 
 @pytest.mark.parametrize("name", shipped_models())
-def test_an_exported_model_agrees_at_any_batch_size(name, tmp_path, monkeypatch):
-    monkeypatch.setattr("core_models.inference.look.has_fast_bf16", lambda _: False)
-    file, model = tmp_path / "model.onnx", load_model(name, "cpu")
+def test_an_exported_model_agrees_at_any_batch_size(name, tmp_path):
+    file, model = tmp_path / "model.onnx", in_fp32(load_model(name, "cpu"))
     assert leaflens("export", name, "--out", file) == 0
     assert "exists" in leaflens("export", name, "--out", file)
     assert bytes(ROOT) not in file.read_bytes()

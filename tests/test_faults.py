@@ -7,16 +7,16 @@ import pytest
 import torch
 from streamlit.testing.v1 import AppTest
 
-from core_models.networks.field import Field
+from core_models.diagnosis import Model
 from tests.helpers import ROOT, leaflens
 
 
 @pytest.fixture
 def full_gpu(monkeypatch):
-    def trunk(*_):
+    def look(*_):
         raise torch.OutOfMemoryError("CUDA out of memory. Tried to allocate 20.00 MiB")
 
-    monkeypatch.setattr(Field, "trunk", trunk)
+    monkeypatch.setattr(Model, "look", look)
 
 
 def test_a_command_says_that_the_gpu_is_full(full_gpu, drawing):

@@ -4,7 +4,7 @@ import time
 from streamlit.testing.v1 import AppTest
 
 from app.storage import IDLE_DAYS, drop_idle_visitors
-from core_models.networks.field import Field
+from core_models.diagnosis import Model
 from core_models.paths import cache_folder
 from tests.helpers import ROOT
 
@@ -14,7 +14,7 @@ def test_no_slider_view_or_crop_runs_the_network_again(monkeypatch):
     next(button for button in page.button if "few spots" in button.label).click().run()
     assert page.header
 
-    monkeypatch.setattr(Field, "trunk", None)
+    monkeypatch.setattr(Model, "look", None)
     for number in range(len(page.slider)):
         page.slider[number].set_value(0.1).run()
     for view in ("Texture", "Confidence", "Grad-CAM"):

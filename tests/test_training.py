@@ -190,6 +190,6 @@ def test_each_network_overfits_a_few_photos(discs, tmp_path, name, size, steps):
     torch.manual_seed(0)
     learner = Learner(build_network(card), card, recipe)
     state = fit(Accelerator(), learner, Batches(discs, labels, recipe), lambda _: {"score": 0}, tmp_path / "checkpoint")
-    scores = evaluate(Model(name, card, state.average), discs)
+    scores = evaluate(Model.around(state.average, card), discs)
     assert scores.top1 == 1
     assert scores.map50 == (pytest.approx(1, abs=0.1) if NETWORKS[name].finds_boxes else None)

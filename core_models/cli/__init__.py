@@ -55,12 +55,14 @@ def models() -> None:
 
 @commands.command()
 def download() -> None:
-    """Fetch everything that the models need to work offline."""
+    """Fetch everything that the models need to work offline, and compile them for this machine."""
     from core_models.inference.backbones import backbone_file
 
     for backbone in {read_card(model_folder(name)).backbone for name in shipped_models()}:
         if backbone:
             backbone_file(backbone)
+    for name in shipped_models():
+        load_model(name)
     print("LeafLens is ready to work offline.", file=sys.stderr)
 
 
@@ -71,11 +73,12 @@ def export(
 ) -> None:
     """Write a model as ONNX, with its labels and preprocessing."""
     from core_models.inference.export import export_onnx
+    from core_models.inference.weights import load_network
 
     if out.exists():
         raise LeafLensError(f"{out} exists. Give another --out, or delete it.")
-    loaded = load_model(model, "cpu")
-    export_onnx(loaded.network, loaded.card, out)
+    card = read_card(folder := model_folder(model))
+    export_onnx(load_network(folder, card), card, out)
 
 
 commands.command()(diagnosing.diagnose)

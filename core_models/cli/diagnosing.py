@@ -3,9 +3,10 @@
 import os
 import sys
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -17,6 +18,9 @@ from core_models.inference.registry import DEFAULT_MODEL
 from core_models.reports import Format, write_report
 from core_models.results import DEFAULT_MIN_SCORE, Diagnosis
 from core_models.together import together
+
+if TYPE_CHECKING:
+    from core_models.diagnosis import Model
 
 
 def diagnose(
@@ -43,13 +47,16 @@ def diagnose(
     saved_as = overlay_files(files, overlays) if overlays else {}
     unread = []
 
+    def look_into(model: Model, file: Path) -> Diagnosis:
+        diagnosis = model.diagnose(file, crop, min_score)
+        if overlays and not diagnosis.error:
+            write_whole(saved_as[file], annotated_jpeg(file, diagnosis))
+        return diagnosis
+
     def diagnoses() -> Iterator[Diagnosis]:
-        for file in photo_bar(files):
-            diagnosis = loaded.diagnose(file, crop, min_score)
+        for diagnosis in photo_bar(loaded.map(look_into, files), total=len(files)):
             if diagnosis.error:
                 unread.append(diagnosis)
-            elif overlays:
-                write_whole(saved_as[file], annotated_jpeg(file, diagnosis))
             yield diagnosis
 
     if one_plant:
@@ -86,9 +93,7 @@ def survey(
         photos = [photo for path in paths for photo in arrivals(path, path.name, Path(scratch))]
         new_folder(out)
         if photos:
-            loaded = load_model(model)
-            for photo in photo_bar(photos):
-                day.add(loaded, photo, crop)
+            list(photo_bar(load_model(model).map(partial(day.add, crop=crop), photos), total=len(photos)))
         entries = day.entries()
         for export in exports_of(day, entries):
             write_whole(out / export.file, export.make())

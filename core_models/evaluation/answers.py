@@ -26,7 +26,9 @@ class Answer(BaseModel, frozen=True):
 
 def answer_all(model: Model, examples: Iterable[Example]) -> list[Answer]:
     """Exactly what `diagnose` gives with no crop."""
-    return [
-        Answer(label=example.label, boxes=example.boxes, diagnosis=model.diagnose(example.path, min_score=LOWEST_SCORE))
-        for example in examples
-    ]
+
+    def answer(model: Model, example: Example) -> Answer:
+        diagnosis = model.diagnose(example.path, min_score=LOWEST_SCORE)
+        return Answer(label=example.label, boxes=example.boxes, diagnosis=diagnosis)
+
+    return list(model.map(answer, examples))

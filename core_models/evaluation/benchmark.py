@@ -21,7 +21,7 @@ from core_models.evaluation.tables import accuracy_columns, training_columns
 from core_models.evaluation.timing import time_interleaved
 from core_models.inference.card import CARD_FILE, WEIGHTS_FILE, Card, Preprocessing, read_card
 from core_models.inference.devices import describe_hardware, find_device
-from core_models.inference.look import run_network
+from core_models.inference.look import Eager
 from core_models.inference.registry import DEFAULT_MODEL, is_network, model_folder, network_entry, shipped_models
 from core_models.inference.weights import build_network
 
@@ -59,13 +59,18 @@ def measure(models: Sequence[Model], batch: int, rounds: int, on_progress: Progr
     """Each model's cost and speed: the network alone on `batch` photos, and one 12 MP JPEG from bytes to answer."""
     draw_leaf(0, 12).resize(PHOTO_SIZE).save(jpeg := io.BytesIO(), "JPEG", quality=92)
     photo, device = jpeg.getvalue(), models[0].device
-    alone = []
+    eager, as_run = [], []
     for model in models:
         size = model.card.preprocessing.size
         pixels = np.stack([read_photo(photo, size).square(size)] * batch)
-        alone.append(partial(run_network, pixels, model.network, model.card.preprocessing))
+        eager.append(partial(Eager(model.network, model.card.preprocessing), pixels))
+        as_run.append(partial(model.runner, pixels))
     whole = [partial(model.diagnose, photo) for model in models]
-    times = time_interleaved(alone + whole, device, rounds, lambda share: on_progress(share, "Timing"))
+    compiled = [number for number, model in enumerate(models) if not isinstance(model.runner, Eager)]
+    jobs: list[Callable[[], object]] = [*eager, *whole, *(as_run[number] for number in compiled)]
+    times = time_interleaved(jobs, device, rounds, lambda share: on_progress(share, "Timing"))
+    networks, answers, rest = np.split(times, [len(models), 2 * len(models)])
+    compiled_ms = dict(zip(compiled, np.median(rest, 1), strict=True))
     return [
         {
             "model": model.name,
@@ -73,14 +78,15 @@ def measure(models: Sequence[Model], batch: int, rounds: int, on_progress: Progr
             "peak_memory_mb": peak_bytes(model.network, job) / 1e6,
             "network_ms": np.median(network),
             "network_ms_p95": np.percentile(network, 95),
+            "compiled_ms": compiled_ms.get(number),
             "photo_ms": np.median(answer),
             "photo_ms_p95": np.percentile(answer, 95),
-            "photos_per_second": 1000 * batch / np.median(network),
+            "photos_per_second": 1000 * batch / compiled_ms.get(number, np.median(network)),
             **training_columns(model.card),
             "batch": batch,
-            "hardware": describe_hardware(device),
+            "hardware": describe_hardware(models[0].device, models[0].runner.precision),
         }
-        for model, job, network, answer in zip(models, alone, *np.split(times, 2), strict=True)
+        for number, (model, job, network, answer) in enumerate(zip(models, eager, networks, answers, strict=True))
     ]
 
 
@@ -94,7 +100,7 @@ def _load(name: str, device: torch.device, size: int) -> Model:
 
 def untrained(name: str, card: Card, device: torch.device) -> Model:
     network = build_network(card).eval().requires_grad_(False).to(device)
-    return Model(name, card.model_copy(update={"recipe": {}}), network)
+    return Model.around(network, card.model_copy(update={"recipe": {}}), name)
 
 
 def _cost_columns(model: Model) -> dict[str, float | None]:

@@ -71,7 +71,7 @@ def record_answers(model: Model, dataset: Path, split: str, examples: list[Examp
         dataset=name_of(dataset.name),
         split=split,
         fingerprint=fingerprint(examples),
-        hardware=describe_hardware(model.device),
+        hardware=describe_hardware(model.device, model.runner.precision),
         folder=name_of(dataset),
         notes=[counted("The model was trained on these, so they flatter it", familiar)] if familiar else [],
         scores=score(answers, model),

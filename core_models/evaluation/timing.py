@@ -6,14 +6,13 @@ from collections.abc import Callable, Sequence
 import numpy as np
 import torch
 
-WARM_UP = 3
-
 
 def time_interleaved(
     jobs: Sequence[Callable[[], object]],
     device: torch.device,
     rounds: int,
     on_progress: Callable[[float], object] = lambda share: None,
+    warm_up: int = 3,
 ) -> np.ndarray:
     """Milliseconds, (jobs, rounds). The jobs take turns, so that a busy or hot spell hits all alike."""
 
@@ -22,10 +21,10 @@ def time_interleaved(
             torch.accelerator.synchronize(device)
         return 1000 * time.perf_counter()
 
-    times = np.empty((len(jobs), WARM_UP + rounds))
-    for done, (turn, number) in enumerate(np.ndindex(WARM_UP + rounds, len(jobs))):
+    times = np.empty((len(jobs), warm_up + rounds))
+    for done, (turn, number) in enumerate(np.ndindex(warm_up + rounds, len(jobs))):
         on_progress(done / times.size)
         start = now()
         jobs[number]()
         times[number, turn] = now() - start
-    return times[:, WARM_UP:]
+    return times[:, warm_up:]

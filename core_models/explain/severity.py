@@ -5,7 +5,6 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 import torch
-from scipy.ndimage import binary_fill_holes
 from torch import Tensor
 from torch.nn.functional import normalize
 
@@ -75,6 +74,7 @@ def _colours(pixels: np.ndarray, rough: np.ndarray) -> tuple[np.ndarray, np.ndar
 
 def _largest_piece(mask: np.ndarray) -> np.ndarray:
     """With its holes filled, and without its rim, whose pixels are part ground."""
-    inner = cv2.erode(binary_fill_holes(mask).astype(np.uint8), np.ones((5, 5)))
+    outlines, _ = cv2.findContours(filled := mask.astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    inner = cv2.erode(cv2.drawContours(filled, outlines, -1, [1], cv2.FILLED), np.ones((5, 5)))
     pieces = cv2.connectedComponents(inner)[1].astype(int)
     return pieces == 1 + np.bincount(pieces.ravel(), minlength=2)[1:].argmax()

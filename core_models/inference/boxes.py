@@ -1,10 +1,10 @@
 """From a network's candidate boxes to the few that are reported."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import cv2
 import torch
 from torch import Tensor
-from torchvision.ops import nms
 
 from core_models.results import LOWEST_SCORE
 
@@ -20,8 +20,11 @@ class Selection(NamedTuple):
 
 def select_boxes(boxes: Tensor, leafness: Tensor, probabilities: Tensor) -> Selection:
     """One box for each leaf, with each label that it may have. Inputs are (N, 4), (N,) and (N, L)."""
-    leaves = nms(boxes, leafness, MAX_OVERLAP)
+    xywh: Any = torch.cat([boxes[:, :2], boxes[:, 2:] - boxes[:, :2]], 1).double().numpy()
+    # OpenCV's suppression, since torchvision takes a second to import.
+    leaves = torch.tensor(cv2.dnn.NMSBoxes(xywh, leafness.tolist(), LOWEST_SCORE, MAX_OVERLAP), dtype=torch.long)
     scores = leafness[leaves, None] * probabilities[leaves]
     best, places = scores.flatten().topk(min(MAX_BOXES, scores.numel()))
-    rows, labels = torch.unravel_index(places[best >= LOWEST_SCORE], scores.shape)
+    kept = places[best >= LOWEST_SCORE]
+    rows, labels = kept // scores.shape[1], kept % scores.shape[1]
     return Selection(leaves[rows], labels, scores[rows, labels])

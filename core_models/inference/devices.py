@@ -22,8 +22,7 @@ def find_device(name: str | None) -> torch.device:
         raise LeafLensError(f"There is no device '{name}' here. The best one is {best_device()}.") from None
 
 
-def describe_hardware(device: torch.device) -> str:
-    precision = "bf16" if has_fast_bf16(device) else "fp32"
+def describe_hardware(device: torch.device, precision: str) -> str:
     if device.type == "cuda":
         return f"{torch.cuda.get_device_name(device)}, {precision}"
     threads = torch.get_num_threads()

@@ -1,7 +1,10 @@
 """A model as one ONNX file, for programs that have no torch."""
 
+import copy
 import json
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -30,18 +33,28 @@ class FromPixels(nn.Module):
         return [photo, shows_leaf(outputs.embedding, calibration), *boxes]
 
 
+def for_export(network: Network, card: Card) -> Network:
+    fixed = copy.deepcopy(network)
+    fixed.fix_size(card.preprocessing.size)
+    return fixed
+
+
+def as_onnx(module: nn.Module, inputs: Sequence[Tensor], **options: Any) -> torch.onnx.ONNXProgram:
+    program = torch.onnx.export(module.eval(), tuple(inputs), verbose=False, **options)
+    assert program
+    return program
+
+
 def export_onnx(network: Network, card: Card, file: Path) -> None:
     size = card.preprocessing.size
-    module, pixels = FromPixels(network, card).eval(), torch.zeros(2, size, size, 3, dtype=torch.uint8)
-    program = torch.onnx.export(
+    module, pixels = FromPixels(for_export(network, card), card), torch.zeros(2, size, size, 3, dtype=torch.uint8)
+    program = as_onnx(
         module,
-        (pixels,),
+        [pixels],
         input_names=["pixels"],
         output_names=(PHOTO_OUTPUTS + BOX_OUTPUTS)[: len(module(pixels))],
         dynamic_shapes=({0: "photos"},),
-        verbose=False,
     )
-    assert program
     for node in program.model.graph.all_nodes():
         node.metadata_props.clear()  # stack traces, with this machine's paths
     about = card.model_dump(mode="json", include={"labels", "lab_only", "preprocessing", "data"})

@@ -22,8 +22,10 @@ def flaw_of(pixels: np.ndarray, full_size: tuple[int, int]) -> str | None:
 
 
 def is_grey(pixels: np.ndarray) -> bool:
-    return _peak(np.ptp(pixels[::4, ::4], axis=2)) < MIN_CHROMA
+    return _peak(np.ptp(pixels[::4, ::4].transpose(2, 0, 1).copy(), axis=0)) < MIN_CHROMA
 
 
 def _peak(values: np.ndarray) -> float:
-    return float(np.percentile(values[::2, ::2], 99))
+    """The 99th percentile."""
+    some = values[::2, ::2].ravel()
+    return float(np.partition(some, rank := len(some) * 99 // 100)[rank])

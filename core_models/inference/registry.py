@@ -28,7 +28,7 @@ class Entry:
     summary: str
     finds_boxes: bool = False
     backbone: Backbone | None = None
-    outlines_leaves: bool = False  # its Grad-CAM features tell leaf from ground well enough to estimate severity
+    outlines_leaves: bool = False  # its trunk's first features tell leaf from ground well enough to estimate severity
 
 
 def _convtransnet(preset: str) -> Entry:

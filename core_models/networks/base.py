@@ -42,6 +42,9 @@ class Network[Raw](nn.Module, ABC):
     def wake(self, share: float) -> None:
         """For a quick start in training, a deep network may run only this share of its blocks."""
 
+    def fix_size(self, size: int) -> None:
+        """Work out now what depends on the input's size alone. It is for a copy that is about to be exported."""
+
     def inner_maps(self, features: list[Tensor]) -> dict[str, Tensor]:
         """The network's own pictures, by title: (B, h, w) to show as heat, or (B, C, h, w) as principal components."""
         return {}

@@ -60,6 +60,9 @@ class Field(Network[FieldMaps]):
         nn.init.zeros_(self.name_photo.weight)
         nn.init.zeros_(self.name_patch.weight)
 
+    def fix_size(self, size: int) -> None:
+        self.backbone.set_input_size((size, size))
+
     def trunk(self, images: Tensor) -> list[Tensor]:
         """What the last block's attention reads, the tokens themselves, and earlier patches that know edges better."""
         rows, blocks = images.shape[2] // PATCH, self.backbone.blocks

@@ -93,6 +93,10 @@ class TomFormer(Network[QuerySets]):
         self.norm = nn.LayerNorm(WIDTH)
         self.classify, self.locate = feed_forward(labels + 1), feed_forward(4)
 
+    def fix_size(self, size: int) -> None:
+        if self.backbone:
+            self.backbone.set_input_size((size, size))
+
     def join(self, images: Tensor) -> Tensor:
         """x_PE+CNN with its position embedding, as a map."""
         patches = images

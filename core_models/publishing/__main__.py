@@ -46,4 +46,10 @@ def run_trials() -> None:
     rewrite_tables()
 
 
+@commands.command()
+def tables() -> None:
+    """Only rewrite the tables."""
+    rewrite_tables()
+
+
 commands()

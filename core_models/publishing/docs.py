@@ -27,11 +27,21 @@ BESIDE_THE_PAPER = {  # our test set and figure, for each row of the paper's own
 }
 SPEED = ["input_px", "parameters_m", "multiply_adds_g", "network_ms"]
 STUDIES = {
-    "timings": [*SPEED, "network_ms_p95", "photo_ms", "photo_ms_p95", "peak_memory_mb", "file_mb"],
+    "timings": [*SPEED, "network_ms_p95", "compiled_ms", "photo_ms", "photo_ms_p95", "peak_memory_mb", "file_mb"],
     "fair-classifiers": ["top1", *SPEED],
     "fair-detectors": ["map50", "top1", *SPEED],
     "ablation-tssc": ["mean", "against_all_on", *SPEED],
     "ablation-atd-net": SPEED,
+}
+SPEED_TABLES = {  # each column's title and number of decimals
+    "peers": {"against": ("Against", 0), "ms": ("Ours, ms", 1), "peer_ms": ("Theirs, ms", 1), "ratio": ("Ratio", 2)},
+    "actions": {"small_photos": ("Small photo, s", 2), "phone_photos": ("Phone photo, s", 2)},
+    "memory": {"gigabytes": ("Memory, GB", 2), "seconds": ("Seconds", 1)},
+    "agreement": {
+        "same_status_and_label": ("Same status and top label", 3),
+        "top1_change": ("Change in top-1", 3),
+        "map50_change": ("Change in mAP50", 3),
+    },
 }
 
 
@@ -51,6 +61,8 @@ def rewrite_tables() -> None:
 def _table(name: str) -> str:
     if name in STUDIES:
         return _study(read_study(name), STUDIES[name])
+    if name in SPEED_TABLES:
+        return _speed(read_study(name), SPEED_TABLES[name])
     if name == "trials":
         table = read_study(name)
         rows = [[title, photos, *map(_number, figures)] for title, photos, *figures in table.itertuples(index=False)]
@@ -95,6 +107,14 @@ def _study(table: pd.DataFrame, columns: list[str]) -> str:
 
     rows = [[row.model, *(cell(row, column) for column in columns)] for _, row in table.iterrows()]
     return _markdown([f"On {table.hardware[0]}", *(f"`{column}`" for column in columns)], rows)
+
+
+def _speed(table: pd.DataFrame, columns: dict[str, tuple[str, int]]) -> str:
+    def cell(value: str | float, decimals: int) -> str:
+        return value if isinstance(value, str) else "–" if pd.isna(value) else f"{value:z.{decimals}f}"
+
+    rows = [[row.what, *(cell(row[key], form[1]) for key, form in columns.items())] for _, row in table.iterrows()]
+    return _markdown([f"On {table.hardware[0]}", *(title for title, _ in columns.values())], rows)
 
 
 def _number(value: float, *interval: float) -> str:

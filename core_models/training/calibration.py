@@ -26,7 +26,7 @@ def calibrate(model: Model, valid: list[Example], not_leaves: list[Example]) -> 
     drawn_leaves, blanks = _drawings()
     leaves = [example.path for example in valid] + drawn_leaves
     sources = leaves + [example.path for example in not_leaves] + blanks
-    outputs = [model.look(source).outputs for source in tqdm(sources, "Calibrating", unit="photo", leave=False)]
+    outputs = [look.outputs for look in model.map(Model.look, tqdm(sources, "Calibrating", unit="photo", leave=False))]
 
     # Lab photos are easy and would make every threshold too bold. Boxed photos are the ones from fields.
     labels = model.card.labels

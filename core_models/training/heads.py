@@ -35,7 +35,7 @@ def teach(start: Path, plan: Plan, track: Track) -> Taught:
     parent = Model.load(start)
     labels, examples = plan.card.labels, plan.train + plan.held_out
     truth = torch.tensor([labels.index(str(example.label)) for example in examples])
-    inputs = [torch.stack(column) for column in zip(*(_inputs(parent, e) for e in track(examples)), strict=True)]
+    inputs = [torch.stack(column) for column in zip(*parent.map(_inputs, track(examples)), strict=True)]
 
     train, valid = slice(len(plan.train)), slice(len(plan.train), None)
     logits = torch.stack([linear(seen[valid], *_fit(seen[train], truth[train])) for seen in inputs]).mean(0)

@@ -95,7 +95,7 @@ def _validate(plan: Plan, network: Network) -> dict[str, float]:
     figures: dict[str, float] = {}
     kinds: dict[bool, list[float]] = {}
     for name, examples in plan.valid.items():
-        scores = evaluate(Model(plan.card.network, plan.card, network), examples)
+        scores = evaluate(Model.around(network, plan.card), examples)
         for figure, value in scores.model_dump(include={"top1", "map50"}, exclude_none=True).items():
             figures[f"{name} {figure}"] = value
             kinds.setdefault(bool(examples[0].boxes), []).append(value)
@@ -107,7 +107,7 @@ def _finish(plan: Plan, state: RunState, out: Path) -> None:
     """Calibrate the weights as they are stored."""
     write_whole(out / WEIGHTS_FILE, pack(state.best))
     write_whole(out / CURVE_FILE, pd.DataFrame(state.curve).round(4).to_csv(index=False).encode())
-    model = Model(plan.card.network, plan.card, load_network(out, plan.card).to(best_device()))
+    model = Model.around(load_network(out, plan.card).to(best_device()), plan.card)
     _seal(plan, calibrate(model, plan.held_out, plan.not_leaves), plan.train, out)
 
 

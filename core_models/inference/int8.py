@@ -1,0 +1,39 @@
+"""Run a graph's large linear layers in 8-bit integers. Each token has its own range, so nothing is calibrated."""
+
+import numpy as np
+import openvino as ov
+from openvino import opset13 as ops
+
+MIN_WEIGHTS = 2**16  # a smaller layer gains less than its rounding costs
+EXACT_LAYERS = 4  # a transformer's first block, whose rounding does as much harm as that of six later ones
+
+
+def quantise(graph: ov.Model) -> None:
+    """Only for a CPU with VNNI: on others, the sums of such products overflow."""
+    for node in list(filter(_is_large_linear, graph.get_ordered_ops()))[EXACT_LAYERS:]:
+        weight = node.input_value(1).get_node().data
+        node.output(0).replace(_linear(node.input_value(0), weight if node.get_transpose_b() else weight.T).output(0))
+
+
+def _is_large_linear(node: ov.Node) -> bool:
+    if node.get_type_name() != "MatMul":
+        return False
+    weight = node.input_value(1).get_node()
+    return weight.get_type_name() == "Constant" and weight.data.ndim == 2 and weight.data.size >= MIN_WEIGHTS
+
+
+def _linear(inputs: ov.Output, weight: np.ndarray) -> ov.Node:
+    """(..., C) by (D, C) to (..., D). It runs as a 1×1 convolution, for which OpenVINO has the quicker kernels."""
+    weight_step = np.abs(weight).max(1, keepdims=True).clip(1e-12) / 127
+    whole = (weight / weight_step).round()
+    kernel = ops.multiply(ops.convert(whole.astype(np.int8)[..., None, None], "f32"), weight_step[..., None, None])
+
+    low, high = (extreme(inputs, np.array([-1]), True) for extreme in (ops.reduce_min, ops.reduce_max))
+    step = ops.maximum(ops.divide(ops.subtract(high, low), np.float32(255)), np.float32(1e-9))
+    scaled = ops.multiply(ops.subtract(inputs, low), ops.divide(np.float32(1), step))
+    row = ops.transpose(ops.reshape(scaled, np.array([1, 1, -1, weight.shape[1]]), False), np.array([0, 3, 1, 2]))
+    as_bytes = ops.fake_quantize(row, *map(np.float32, (0, 255, 0, 255)), levels=256)
+
+    product = ops.transpose(ops.convolution(as_bytes, kernel, [1, 1], [0, 0], [0, 0], [1, 1]), np.array([0, 2, 3, 1]))
+    product = ops.reshape(product, np.array([*list(inputs.shape)[:-1], -1]), False)
+    return ops.add(ops.multiply(product, step), ops.multiply(low, (whole * weight_step).sum(1)))
