@@ -19,6 +19,7 @@ from core_models.explain.features import as_picture
 from core_models.explain.severity import Symptoms, find_symptoms
 from core_models.inference.card import Card, read_card
 from core_models.inference.devices import find_device
+from core_models.inference.familiarity import Familiarity, read_familiarity
 from core_models.inference.look import Eager, Look, Runner, look_at
 from core_models.inference.quality import flaw_of, is_grey
 from core_models.inference.registry import model_folder, network_entry
@@ -38,12 +39,15 @@ class Model:
     name: str
     card: Card
     runner: Runner
+    familiarity: Familiarity | None = None
 
     @classmethod
     def load(cls, name: str | os.PathLike[str], device: str | None = None) -> Self:
         folder = model_folder(name)
         card = read_card(folder)
-        return cls(os.fspath(name), card, best_runner(folder, card, find_device(device)))
+        return cls(
+            os.fspath(name), card, best_runner(folder, card, find_device(device)), read_familiarity(folder, card)
+        )
 
     @classmethod
     def around(cls, network: Network, card: Card, name: str = "") -> Self:
@@ -103,7 +107,7 @@ class Model:
         if not shows_leaf(look.outputs.embedding, self.card.calibration):
             return Diagnosis(file=file, model=self.name, status="not_a_leaf", size=look.full_size)
         labels = self.card.labels
-        probabilities, selection, doubt = decide(look.outputs, self.card, self._known_crop(crop))
+        probabilities, selection, doubt = decide(look.outputs, self.card, self._known_crop(crop), self.familiarity)
         doubt = flaw_of(look.pixels, look.full_size) or doubt
         likeliest = probabilities.topk(min(PREDICTIONS, int(probabilities.count_nonzero()))).indices
         corners = self._pixel_boxes(look)[selection.candidates].tolist()

@@ -31,6 +31,7 @@ def test_twenty_five_photos_a_class_teach_a_new_crop(cotton, capsys):
     assert pd.read_csv(cotton / "model/confusion.csv", index_col=0).to_numpy().sum() >= 20
 
 
+@pytest.mark.compiles
 def test_it_keeps_the_leaf_finder_and_the_refusal(cotton, field, data, no_leaf):
     model, photo = load_model(cotton / "model", "cpu"), next((data / "cotton/test").rglob("*.jpg"))
     assert torch.equal(model.look(photo).outputs.boxes, field.look(photo).outputs.boxes)

@@ -73,12 +73,13 @@ def export(
 ) -> None:
     """Write a model as ONNX, with its labels and preprocessing."""
     from core_models.inference.export import export_onnx
+    from core_models.inference.familiarity import read_familiarity
     from core_models.inference.weights import load_network
 
     if out.exists():
         raise LeafLensError(f"{out} exists. Give another --out, or delete it.")
     card = read_card(folder := model_folder(model))
-    export_onnx(load_network(folder, card), card, out)
+    export_onnx(load_network(folder, card), card, read_familiarity(folder, card), out)
 
 
 commands.command()(diagnosing.diagnose)

@@ -11,6 +11,7 @@ from core_models.errors import LeafLensError
 FORMAT_VERSION = 1
 CARD_FILE = "card.json"
 WEIGHTS_FILE = "model.safetensors"
+FAMILIARITY_FILE = "familiarity.safetensors"
 CURVE_FILE = "curve.csv"
 CONFUSION_FILE = "confusion.csv"
 
@@ -37,9 +38,10 @@ class Calibration(BaseModel, frozen=True):
     """Fitted after training. The defaults change nothing and refuse nothing."""
 
     temperature: float = 1  # divides the photo's logits
-    min_probability: float = 0  # an answer below this is `uncertain`
+    min_probability: float = 0  # an answer whose sureness is below this is `uncertain`
     leaf_weights: tuple[float, ...] = ()  # no leaf where these · the unit embedding + leaf_bias < 0
     leaf_bias: float = 0
+    familiarity_sha256: str | None = None  # of that file, if the model has one
 
 
 class TrainingData(BaseModel, frozen=True):

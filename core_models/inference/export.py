@@ -12,7 +12,8 @@ from torch import Tensor, nn
 from core_models.files import write_whole
 from core_models.inference.card import Card
 from core_models.inference.devices import to_input
-from core_models.inference.verdict import shows_leaf
+from core_models.inference.familiarity import Familiarity
+from core_models.inference.verdict import health_agrees, shows_leaf, sure_enough
 from core_models.networks.base import Network
 
 PHOTO_OUTPUTS, BOX_OUTPUTS = ["probabilities", "shows_leaf"], ["boxes", "leafness", "box_probabilities"]
@@ -21,16 +22,20 @@ PHOTO_OUTPUTS, BOX_OUTPUTS = ["probabilities", "shows_leaf"], ["boxes", "leafnes
 class FromPixels(nn.Module):
     """Bytes (B, size, size, 3) to the calibrated outputs."""
 
-    def __init__(self, network: Network, card: Card) -> None:
+    def __init__(self, network: Network, card: Card, familiarity: Familiarity | None) -> None:
         super().__init__()
-        self.network, self.card = network, card
+        self.network, self.card, self.familiarity = network, card, familiarity
 
     def forward(self, pixels: Tensor) -> list[Tensor]:
         calibration = self.card.calibration
         outputs = self.network.decode(self.network(to_input(pixels, self.card.preprocessing, pixels.device)))
         photo, leaves = ((each / calibration.temperature).softmax(-1) for each in (outputs.logits, outputs.box_logits))
         boxes = [outputs.boxes, outputs.leafness, leaves] if outputs.boxes.shape[1] else []
-        return [photo, shows_leaf(outputs.embedding, calibration), *boxes]
+        leaf = shows_leaf(outputs.embedding, calibration)
+        sure = sure_enough(photo, outputs.embedding, self.card, self.familiarity)
+        if self.familiarity:
+            sure = sure & health_agrees(outputs.embedding, self.card, self.familiarity)
+        return [photo, leaf, *boxes, leaf & sure.gather(1, photo.argmax(1, keepdim=True))[:, 0]]
 
 
 def for_export(network: Network, card: Card) -> Network:
@@ -45,14 +50,17 @@ def as_onnx(module: nn.Module, inputs: Sequence[Tensor], **options: Any) -> torc
     return program
 
 
-def export_onnx(network: Network, card: Card, file: Path) -> None:
+def export_onnx(network: Network, card: Card, familiarity: Familiarity | None, file: Path) -> None:
     size = card.preprocessing.size
-    module, pixels = FromPixels(for_export(network, card), card), torch.zeros(2, size, size, 3, dtype=torch.uint8)
+    module, pixels = (
+        FromPixels(for_export(network, card), card, familiarity),
+        torch.zeros(2, size, size, 3, dtype=torch.uint8),
+    )
     program = as_onnx(
         module,
         [pixels],
         input_names=["pixels"],
-        output_names=(PHOTO_OUTPUTS + BOX_OUTPUTS)[: len(module(pixels))],
+        output_names=[*(PHOTO_OUTPUTS + BOX_OUTPUTS)[: len(module(pixels)) - 1], "sure"],
         dynamic_shapes=({0: "photos"},),
     )
     for node in program.model.graph.all_nodes():

@@ -1,5 +1,6 @@
 """From a network's outputs to an answer: is it a leaf, which label, and is that sure enough to say."""
 
+from functools import cache
 from typing import NamedTuple
 
 import torch
@@ -9,11 +10,20 @@ from torch.nn.functional import normalize
 from core_models.data.labels import condition_of, crop_of, in_words, is_healthy
 from core_models.inference.boxes import Selection, select_boxes
 from core_models.inference.card import Calibration, Card
+from core_models.inference.familiarity import Familiarity
 from core_models.networks.base import Outputs
 from core_models.results import DEFAULT_MIN_SCORE
 
 OTHER_CROP_ODDS = 0.05  # how often a given crop is taken to be wrong
 SURELY_SICK = 0.5  # the score from which a sick leaf takes over a healthy headline
+SURE_OF_HEALTH = 0.85  # needed from the check across crops, for a label whose opposite the model could not recognise
+
+UNFAMILIAR = (
+    "It is unlike the photos that the model learned from, so it may be another crop or another problem. "
+    "Photograph one affected leaf so that it fills the frame, or ask an adviser."
+)
+MAY_BE_HEALTHY = "The leaf does not look clearly sick, and may be healthy. If it has symptoms, photograph them closer."
+MAY_BE_SICK = "The leaf may have a problem that the model does not know. If you see symptoms, ask an adviser."
 
 
 class Verdict(NamedTuple):
@@ -28,7 +38,7 @@ def shows_leaf(embedding: Tensor, calibration: Calibration) -> Tensor:
     return (normalize(embedding, dim=-1) * weights).sum(-1) + calibration.leaf_bias >= 0
 
 
-def decide(outputs: Outputs, card: Card, crop: str | None) -> Verdict:
+def decide(outputs: Outputs, card: Card, crop: str | None, familiarity: Familiarity | None = None) -> Verdict:
     labels, calibration = card.labels, card.calibration
     allowed = torch.tensor([crop in (None, crop_of(label)) for label in labels])
     sick = torch.tensor([not is_healthy(label) for label in labels])
@@ -40,7 +50,7 @@ def decide(outputs: Outputs, card: Card, crop: str | None) -> Verdict:
     # Healthy leaves around a sick one do not make the plant healthy.
     sick_boxes = (sick[selection.labels] & (selection.scores >= DEFAULT_MIN_SCORE)).nonzero().flatten()
     if len(sick_boxes) and not sick[(photo * allowed).argmax()] and selection.scores[sick_boxes[0]] >= SURELY_SICK:
-        photo = leaves[selection.candidates[sick_boxes[0]]]
+        photo, familiarity = leaves[selection.candidates[sick_boxes[0]]], None  # the embedding is of the others
 
     best, doubt = int((photo * allowed).argmax()), None
     if not allowed[photo.argmax()]:
@@ -48,9 +58,40 @@ def decide(outputs: Outputs, card: Card, crop: str | None) -> Verdict:
     elif len(sick_boxes) and not sick[best]:
         suspected = in_words(labels[selection.labels[sick_boxes[0]]]).lower()
         doubt = f"It looks mostly healthy, but one leaf may be sick ({suspected}). Photograph that leaf closer."
-    elif photo[best] < calibration.min_probability:
-        doubt = _why_unsure(labels[best], labels[(photo * allowed).topk(2).indices[1]], crop)
+    elif not sure_enough(photo, outputs.embedding, card, familiarity)[best]:
+        torn = photo[best] < calibration.min_probability
+        doubt = _why_unsure(labels[best], labels[(photo * allowed).topk(2).indices[1]], crop) if torn else UNFAMILIAR
+    elif familiarity and not health_agrees(outputs.embedding, card, familiarity)[best]:
+        doubt = MAY_BE_HEALTHY if sick[best] else MAY_BE_SICK
     return Verdict(photo * allowed, selection, doubt)
+
+
+def sure_enough(probabilities: Tensor, embedding: Tensor, card: Card, familiarity: Familiarity | None) -> Tensor:
+    """For each label, (..., L). However typical the photo, an answer must be likelier than not."""
+    if not familiarity:
+        return probabilities >= card.calibration.min_probability
+    return (familiarity.sureness(probabilities, embedding) >= card.calibration.min_probability) & (probabilities >= 0.5)
+
+
+def health_agrees(embedding: Tensor, card: Card, familiarity: Familiarity) -> Tensor:
+    """For each label, (..., L), whether the leaf looks as sick or as healthy as the label says, whatever the crop."""
+    healthy, needed = map(torch.tensor, _health_needs(card.labels, card.lab_only))
+    sick = familiarity.chance_of_sick(embedding)[..., None]
+    return torch.where(healthy, 1 - sick, sick) >= needed
+
+
+@cache
+def _health_needs(labels: tuple[str, ...], lab_only: tuple[str, ...]) -> tuple[list[bool], list[float]]:
+    """A crop's other side is unknown if it has no label, or only lab labels while this one is from the field."""
+
+    def need(label: str) -> float:
+        others = [
+            other for other in labels if crop_of(other) == crop_of(label) and is_healthy(other) != is_healthy(label)
+        ]
+        known = [other for other in others if label in lab_only or other not in lab_only]
+        return 0.5 if known else SURE_OF_HEALTH
+
+    return list(map(is_healthy, labels)), list(map(need, labels))
 
 
 def _why_unsure(first: str, second: str, crop: str | None) -> str:

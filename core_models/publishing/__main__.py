@@ -7,7 +7,7 @@ import typer
 
 from core_models.inference.registry import shipped_models
 from core_models.paths import cache_folder
-from core_models.publishing import results, studies, trials
+from core_models.publishing import hidden, results, studies, trials
 from core_models.publishing.docs import rewrite_tables
 
 RUNS = cache_folder() / "studies"
@@ -32,10 +32,11 @@ def timings() -> None:
 
 @commands.command("studies")
 def run_studies(runs: Path = RUNS) -> None:
-    """Train and score the rival, the fair tables and the ablations. Finished runs are reused."""
+    """Train and score the rival, the fair tables, the ablations and the hidden labels. Finished runs are reused."""
     studies.fine_tune_rival(runs)
     studies.fair_tables(runs)
     studies.ablations(runs)
+    hidden.store_hidden(runs)
     rewrite_tables()
 
 

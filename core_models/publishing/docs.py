@@ -63,7 +63,7 @@ def _table(name: str) -> str:
         return _study(read_study(name), STUDIES[name])
     if name in SPEED_TABLES:
         return _speed(read_study(name), SPEED_TABLES[name])
-    if name == "trials":
+    if name in ("trials", "hidden"):
         table = read_study(name)
         rows = [[title, photos, *map(_number, figures)] for title, photos, *figures in table.itertuples(index=False)]
         return _markdown(["Photos", "Count", *(f"`{column}`" for column in table.columns[2:])], rows)

@@ -52,17 +52,17 @@ SPOILS: dict[str, Spoil] = {
 
 
 def store_trials() -> None:
-    model, photos = Model.load("field", "cpu"), _test(FIELD_SET)
+    model, photos = Model.load("field", "cpu"), photos_to_test(FIELD_SET)
     rows = [
         trial("PlantDoc, crop given", model, photos, give_crop=True),
         trial("PlantDoc, sick only", model, [photo for photo in photos if not is_healthy(str(photo.label))]),
         *(trial(f"PlantDoc, {title}", model, photos, spoil=spoil) for title, spoil in SPOILS.items()),
-        trial("Cotton, never seen", model, _test("cotton")),
+        trial("Cotton, never seen", model, photos_to_test("cotton")),
     ]
     write_study("trials", pd.DataFrame(rows))
 
 
-def _test(dataset: str) -> list[Example]:
+def photos_to_test(dataset: str) -> list[Example]:
     return read_split(find_dataset(dataset), "test")
 
 
@@ -70,11 +70,13 @@ def trial(
     title: str, model: Model, photos: Sequence[Example], give_crop: bool = False, spoil: Spoil | None = None
 ) -> Row:
     """Each figure but the calibration error is a share of all the photos."""
-    answers = []
-    for photo in tqdm(photos, title, leave=False):
+
+    def answer(model: Model, photo: Example) -> Answer:
         look = model.look(spoil(read_photo(photo.path, FULL_SIDE).image) if spoil else photo.path)
         diagnosis = model.glance(look, "", crop_of(str(photo.label)) if give_crop else None)
-        answers.append(Answer(label=photo.label, diagnosis=diagnosis))
+        return Answer(label=photo.label, diagnosis=diagnosis)
+
+    answers = list(model.map(answer, tqdm(photos, title, leave=False)))
     rows = photo_outcomes(answers).rows
     right, sure = rows.truth == rows.predicted, rows.status == "diagnosed"
     return {

@@ -1,6 +1,9 @@
 """Fit what turns a trained network's outputs into honest answers. The network itself is not changed."""
 
-from functools import cache
+import hashlib
+from collections.abc import Callable, Sequence
+from functools import cache, partial
+from typing import Any
 
 import numpy as np
 import torch
@@ -14,38 +17,85 @@ from tqdm import tqdm
 
 from core_models.data.drawings import draw_blank, draw_leaf
 from core_models.data.examples import Example
+from core_models.data.labels import is_healthy
+from core_models.data.photos import Source
 from core_models.diagnosis import Model
 from core_models.inference.card import Calibration
+from core_models.inference.familiarity import unpack_familiarity
+from core_models.networks.base import Outputs
+from core_models.training.familiarity import fit_familiarity
 
 BLANKS, DRAWN_LEAVES = 60, 12
 LEAVES_REFUSED = 0.02  # at most, of the hardest photos
 RIGHT_WHEN_DIAGNOSED = 0.94
+MIN_HARD_PHOTOS = 100  # with fewer, the spread of their likeness is too uncertain to judge others by
+TYPICAL_PHOTOS = {True: 40, False: 30}  # of each label, with boxes and without
 
 
-def calibrate(model: Model, valid: list[Example], not_leaves: list[Example]) -> Calibration:
+def calibrate(
+    model: Model, train: list[Example], valid: list[Example], not_leaves: list[Example]
+) -> tuple[Calibration, bytes | None]:
+    """With the file of the model's `Familiarity`, if there are enough photos to fit one."""
     drawn_leaves, blanks = _drawings()
     leaves = [example.path for example in valid] + drawn_leaves
-    sources = leaves + [example.path for example in not_leaves] + blanks
-    outputs = [look.outputs for look in model.map(Model.look, tqdm(sources, "Calibrating", unit="photo", leave=False))]
+    outputs = _outputs(model, leaves + [example.path for example in not_leaves] + blanks)
 
     # Lab photos are easy and would make every threshold too bold. Boxed photos are the ones from fields.
     labels = model.card.labels
     known = [number for number, example in enumerate(valid) if example.label in labels]
     hardest = [number for number in known if valid[number].boxes] or known
 
-    embeddings = normalize(torch.stack([output.embedding for output in outputs])).numpy()
-    weights, bias = fit_refusal(embeddings, np.arange(len(sources)) < len(leaves), hardest)
-    logits = torch.stack([outputs[number].logits for number in hardest])
-    truth = torch.tensor([labels.index(valid[number].label) for number in hardest])
+    embeddings = normalize(torch.stack([output.embedding for output in outputs]))
+    weights, bias = fit_refusal(embeddings.numpy(), np.arange(len(outputs)) < len(leaves), hardest)
     refusal = Calibration(leaf_weights=tuple(weights.astype(float).round(4)), leaf_bias=bias)
-    return refusal.model_copy(update=fit_confidence(logits, truth))
+    return fit_doubt(model, refusal, train, [valid[n] for n in hardest], [outputs[n] for n in hardest])
 
 
-def fit_confidence(logits: Tensor, truth: Tensor) -> dict[str, float]:
-    temperature = fit_temperature(logits, truth)
-    probabilities, answers = (logits / temperature).softmax(1).max(1)
-    threshold = fit_threshold(probabilities, answers == truth)
-    return {"temperature": round(temperature, 4), "min_probability": round(threshold, 4)}
+def fit_doubt(
+    model: Model, refusal: Calibration, train: list[Example], hard: list[Example], outputs: list[Outputs]
+) -> tuple[Calibration, bytes | None]:
+    """Add to `refusal` all that tells `diagnosed` from `uncertain`. The `outputs` are those of the `hard` photos."""
+    labels = model.card.labels
+    logits, embeddings, truth = *_stacked(outputs), _numbered(hard, labels)
+    if len(hard) < MIN_HARD_PHOTOS or len({is_healthy(str(example.label)) for example in train}) < 2:
+        return refusal.model_copy(update=fit_confidence(logits, truth)), None
+
+    typical, sick = _few_of_each_label(train), torch.tensor([not is_healthy(label) for label in labels])
+    _, learned = _stacked(_outputs(model, [example.path for example in typical]))
+    file = fit_familiarity(learned, _numbered(typical, labels), sick, embeddings, logits.argmax(1))
+    fitted = fit_confidence(logits, truth, partial(unpack_familiarity(file).sureness, embedding=embeddings))
+    return refusal.model_copy(update=fitted | {"familiarity_sha256": hashlib.sha256(file).hexdigest()}), file
+
+
+def fit_confidence(logits: Tensor, truth: Tensor, sureness: Callable[[Tensor], Tensor] = torch.clone) -> dict[str, Any]:
+    temperature, answers = fit_temperature(logits, truth), logits.argmax(1)
+    threshold = fit_threshold(
+        sureness((logits / temperature).softmax(1))[range(len(answers)), answers], answers == truth
+    )
+    return {"temperature": round(temperature, 4), "min_probability": round(threshold, 6)}
+
+
+def _outputs(model: Model, sources: Sequence[Source]) -> list[Outputs]:
+    return [look.outputs for look in model.map(Model.look, tqdm(sources, "Calibrating", unit="photo", leave=False))]
+
+
+def _stacked(outputs: list[Outputs]) -> tuple[Tensor, Tensor]:
+    return torch.stack([each.logits for each in outputs]), torch.stack([each.embedding for each in outputs])
+
+
+def _numbered(examples: list[Example], labels: Sequence[str]) -> Tensor:
+    return torch.tensor([labels.index(str(example.label)) for example in examples])
+
+
+def _few_of_each_label(examples: list[Example]) -> list[Example]:
+    groups: dict[tuple[str | None, bool], list[Example]] = {}
+    for example in examples:
+        groups.setdefault((example.label, bool(example.boxes)), []).append(example)
+    return [
+        group[number]
+        for (_, boxed), group in groups.items()
+        for number in np.linspace(0, len(group) - 1, min(len(group), TYPICAL_PHOTOS[boxed])).astype(int)
+    ]
 
 
 @cache
@@ -77,4 +127,7 @@ def fit_threshold(probabilities: Tensor, right: Tensor) -> float:
     ordered, order = probabilities.sort(descending=True)
     accuracy = right[order].cumsum(0) / torch.arange(1, len(order) + 1)
     good = ordered[accuracy >= RIGHT_WHEN_DIAGNOSED]
-    return max(0.5, float(good[-1])) if len(good) else 1
+    if not len(good):
+        return 1
+    by_luck = (ordered >= good[-1]).float().mean() < 0.1  # so few prove nothing: ask for more than any of them had
+    return max(0.5, float(good[0] if by_luck else good[-1]))

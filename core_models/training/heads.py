@@ -72,4 +72,6 @@ def _fit(inputs: Tensor, truth: Tensor) -> Layer:
 def _accepting(embeddings: Tensor, calibration: Calibration) -> Calibration:
     """The parent's rule for "leaf", which has seen real non-leaves, eased for the new crop."""
     margins = normalize(embeddings) @ torch.tensor(calibration.leaf_weights) + calibration.leaf_bias
-    return calibration.model_copy(update={"leaf_bias": eased_bias(calibration.leaf_bias, margins.numpy())})
+    return Calibration(
+        leaf_weights=calibration.leaf_weights, leaf_bias=eased_bias(calibration.leaf_bias, margins.numpy())
+    )

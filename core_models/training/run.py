@@ -17,7 +17,16 @@ from core_models.evaluation.familiar import remember_photos
 from core_models.evaluation.metrics import evaluate
 from core_models.evaluation.records import Track
 from core_models.files import write_whole
-from core_models.inference.card import CARD_FILE, CONFUSION_FILE, CURVE_FILE, WEIGHTS_FILE, Calibration, Card, read_card
+from core_models.inference.card import (
+    CARD_FILE,
+    CONFUSION_FILE,
+    CURVE_FILE,
+    FAMILIARITY_FILE,
+    WEIGHTS_FILE,
+    Calibration,
+    Card,
+    read_card,
+)
 from core_models.inference.devices import best_device, has_fast_bf16
 from core_models.inference.weights import load_network, pack
 from core_models.networks.base import Network
@@ -108,7 +117,10 @@ def _finish(plan: Plan, state: RunState, out: Path) -> None:
     write_whole(out / WEIGHTS_FILE, pack(state.best))
     write_whole(out / CURVE_FILE, pd.DataFrame(state.curve).round(4).to_csv(index=False).encode())
     model = Model.around(load_network(out, plan.card).to(best_device()), plan.card)
-    _seal(plan, calibrate(model, plan.held_out, plan.not_leaves), plan.train, out)
+    calibration, familiarity = calibrate(model, plan.train, plan.held_out, plan.not_leaves)
+    if familiarity:
+        write_whole(out / FAMILIARITY_FILE, familiarity)
+    _seal(plan, calibration, plan.train, out)
 
 
 def _seal(plan: Plan, calibration: Calibration, learned: list[Example], out: Path) -> None:
