@@ -7,6 +7,7 @@ import pytest
 import torch
 
 from core_models import LeafLensError, load_model
+from core_models.evaluation.scores import stored_scores
 from core_models.inference.card import FAMILIARITY_FILE, Calibration, Card, Preprocessing
 from core_models.inference.familiarity import unpack_familiarity
 from core_models.inference.registry import model_folder
@@ -72,6 +73,13 @@ def test_a_label_with_no_known_opposite_needs_clearer_signs(familiarity):
 def test_sickness_is_recognised_on_a_crop_that_was_never_seen_sick(familiarity):
     healthy, sick = (familiarity.chance_of_sick(embedding(3, sickness)) for sickness in (-1, 2))
     assert healthy < 0.15 < 0.5 < sick
+
+
+@pytest.mark.parametrize("name", ["tssc", "convtransnet-s"])
+def test_a_model_that_fails_in_the_field_holds_back_there_and_answers_in_the_lab(name):
+    scores = stored_scores(model_folder(name)).test
+    assert scores["plantdoc"].diagnosed < 0.05
+    assert scores["plantvillage"].diagnosed > 0.5
 
 
 @pytest.mark.parametrize("spoil", [lambda file: file.unlink(), lambda file: file.write_bytes(b"damaged")])

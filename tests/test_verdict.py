@@ -71,5 +71,4 @@ def test_the_temperature_undoes_overconfidence():
 def test_the_threshold_answers_as_much_as_stays_right():
     probabilities = torch.linspace(0.99, 0.6, 40)
     assert fit_threshold(probabilities, torch.arange(40) < 19) == pytest.approx(0.80)  # 19 of 20
-    assert fit_threshold(torch.linspace(0.99, 0, 100), torch.arange(100) < 8) == pytest.approx(0.99)  # too few
     assert fit_threshold(probabilities, torch.zeros(40, dtype=torch.bool)) == 1

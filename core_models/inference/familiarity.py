@@ -21,6 +21,7 @@ class Familiarity:
     prototypes: Tensor  # (L, D): each label's mean, whitened
     odds: Tensor  # (3,): the weights of `likeness`, and a bias
     sickness: Tensor  # (D + 1,): a logistic regression over all crops, and its bias
+    outdoors: Tensor | None = None  # likewise for "a field photo"; only a model that fails on those has one
 
     def likeness(self, embedding: Tensor) -> tuple[Tensor, Tensor]:
         """To each label, (..., L): the cosine, which a new disease lowers, and the nearness, which a new crop does."""
@@ -31,10 +32,15 @@ class Familiarity:
     def sureness(self, probabilities: Tensor, embedding: Tensor) -> Tensor:
         """The probabilities (..., L), raised where the photo is typical of the label and lowered where it is not."""
         cosines, nearness = self.likeness(embedding)
-        return (probabilities.logit(1e-6) + self.odds[0] * cosines + self.odds[1] * nearness + self.odds[2]).sigmoid()
+        odds = probabilities.logit(1e-6) + self.odds[0] * cosines + self.odds[1] * nearness + self.odds[2]
+        return odds.sigmoid() * (1 if self.outdoors is None else 1 - _chance(embedding, self.outdoors)[..., None])
 
     def chance_of_sick(self, embedding: Tensor) -> Tensor:
-        return ((normalize(embedding, dim=-1) * self.sickness[:-1]).sum(-1) + self.sickness[-1]).sigmoid()
+        return _chance(embedding, self.sickness)
+
+
+def _chance(embedding: Tensor, rule: Tensor) -> Tensor:
+    return ((normalize(embedding, dim=-1) * rule[:-1]).sum(-1) + rule[-1]).sigmoid()
 
 
 def unpack_familiarity(content: bytes) -> Familiarity:

@@ -28,6 +28,8 @@ from core_models.training.familiarity import fit_familiarity
 BLANKS, DRAWN_LEAVES = 60, 12
 LEAVES_REFUSED = 0.02  # at most, of the hardest photos
 RIGHT_WHEN_DIAGNOSED = 0.94
+FAILING = 0.5  # a top-1 under this on field photos
+SURE_IN_THE_LAB = 0.9  # the least sureness from which such a model answers
 MIN_HARD_PHOTOS = 100  # with fewer, the spread of their likeness is too uncertain to judge others by
 TYPICAL_PHOTOS = {True: 40, False: 30}  # of each label, with boxes and without
 
@@ -62,8 +64,16 @@ def fit_doubt(
 
     typical, sick = _few_of_each_label(train), torch.tensor([not is_healthy(label) for label in labels])
     _, learned = _stacked(_outputs(model, [example.path for example in typical]))
-    file = fit_familiarity(learned, _numbered(typical, labels), sick, embeddings, logits.argmax(1))
-    fitted = fit_confidence(logits, truth, partial(unpack_familiarity(file).sureness, embedding=embeddings))
+    boxed = torch.tensor([bool(example.boxes) for example in typical])
+    fails_outdoors = boxed.any() and not boxed.all() and (logits.argmax(1) == truth).float().mean() < FAILING
+    outdoors = boxed if fails_outdoors else None
+    file = fit_familiarity(learned, _numbered(typical, labels), sick, embeddings, logits.argmax(1), outdoors)
+    sureness = partial(unpack_familiarity(file).sureness, embedding=embeddings)
+    fitted = fit_confidence(logits, truth, sureness)
+    if fails_outdoors:  # the few field photos that would pass may be right by luck
+        fitted["min_probability"] = max(
+            SURE_IN_THE_LAB, float(sureness((logits / fitted["temperature"]).softmax(1)).max())
+        )
     return refusal.model_copy(update=fitted | {"familiarity_sha256": hashlib.sha256(file).hexdigest()}), file
 
 
@@ -72,7 +82,7 @@ def fit_confidence(logits: Tensor, truth: Tensor, sureness: Callable[[Tensor], T
     threshold = fit_threshold(
         sureness((logits / temperature).softmax(1))[range(len(answers)), answers], answers == truth
     )
-    return {"temperature": round(temperature, 4), "min_probability": round(threshold, 6)}
+    return {"temperature": round(temperature, 4), "min_probability": round(threshold, 4)}
 
 
 def _outputs(model: Model, sources: Sequence[Source]) -> list[Outputs]:
@@ -127,7 +137,4 @@ def fit_threshold(probabilities: Tensor, right: Tensor) -> float:
     ordered, order = probabilities.sort(descending=True)
     accuracy = right[order].cumsum(0) / torch.arange(1, len(order) + 1)
     good = ordered[accuracy >= RIGHT_WHEN_DIAGNOSED]
-    if not len(good):
-        return 1
-    by_luck = (ordered >= good[-1]).float().mean() < 0.1  # so few prove nothing: ask for more than any of them had
-    return max(0.5, float(good[0] if by_luck else good[-1]))
+    return max(0.5, float(good[-1])) if len(good) else 1
