@@ -31,7 +31,7 @@ from core_models.training.batches import Batches
 from core_models.training.learner import Learner
 from core_models.training.loop import fit
 from core_models.training.plan import plan_run
-from tests.browsing import click_cell, part, redrawing, serving_app, settle, upload, visit
+from tests.browsing import click_cell, part, redrawing, serving_app, settle, upload
 from tests.helpers import LEAFLENS, ROOT, as_from_a_phone, in_fp32
 from tests.peers import plain_loop
 
@@ -80,8 +80,9 @@ def folder_of(photos, count, folder):
 def test_each_network(name, race, rust_photo):
     model = load_model(name, "cpu")
     pixels = np.stack([model.look(rust_photo).pixels])
-    ours, eager = (partial(each.runner, pixels) for each in (model, in_fp32(model)))
-    race(f"`{name}`, the network on one photo", ours, "itself in eager fp32", eager)
+    # Ten at a turn: each library's threads spin for a while after their work, and slow the other's first pass.
+    ours, eager = (lambda each=each: [each.runner(pixels) for _ in range(10)] for each in (model, in_fp32(model)))
+    race(f"`{name}`, the network on one photo", ours, "itself in eager fp32", eager, 5, 1, per=10)
 
 
 def test_a_folder(race, phone_photos, tmp_path):
@@ -183,7 +184,8 @@ def test_pages(keep, page, app, plantdoc, phone_photos, tmp_path):
         for view in ("Texture", "Confidence", "Symptoms", "Grad-CAM") if number else ():
             with timing(f"{view} heatmap"), redrawing(page, "heatmap"):
                 page.get_by_role("radio", name=view).click()
-        visit(page, "Compare")
+        page.get_by_role("link", name="Compare").click()
+        expect(page.get_by_text("A leaf photo")).to_be_visible()
         with timing("Compare, five models" if number else "The first Compare, which loads four more"):
             upload(page, photo)
             appears(".st-key-column_tssc img")
