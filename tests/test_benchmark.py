@@ -7,7 +7,7 @@ import torch
 from core_models import load_model
 from core_models.evaluation.benchmark import benchmark
 from core_models.evaluation.costs import count_parameters, multiply_adds, peak_bytes
-from core_models.evaluation.timing import WARM_UP, time_interleaved
+from core_models.evaluation.timing import time_interleaved
 from core_models.networks.baseline import Baseline
 from core_models.training.ablation import summarise
 from core_models.training.plan import plan_run
@@ -28,8 +28,8 @@ def test_costs_of_a_case_worked_out_by_hand():
 
 def test_jobs_take_turns_after_a_warm_up():
     calls = []
-    times = time_interleaved([lambda: calls.append("a"), lambda: calls.append("b")], torch.device("cpu"), 2)
-    assert (calls, times.shape) == (["a", "b"] * (WARM_UP + 2), (2, 2))
+    times = time_interleaved([lambda: calls.append("a"), lambda: calls.append("b")], torch.device("cpu"), 2, warm_up=3)
+    assert (calls, times.shape) == (["a", "b"] * 5, (2, 2))
 
 
 def test_the_command_times_and_scores_models_side_by_side(drawn_set, capsys):

@@ -30,7 +30,9 @@ def answering(*answers):
         for status, label, boxes in answers
     )
     card = SimpleNamespace(labels=("rust", "scab"))
-    return SimpleNamespace(card=card, finds_boxes=True, diagnose=lambda *_, **__: next(diagnoses))
+    model = SimpleNamespace(card=card, finds_boxes=True, diagnose=lambda *_, **__: next(diagnoses))
+    model.map = lambda work, items: (work(model, item) for item in items)
+    return model
 
 
 def test_uncertain_answers_count_and_refused_ones_are_wrong():
