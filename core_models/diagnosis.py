@@ -6,10 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain, islice
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
-import torch
 
 from core_models.data.labels import crops_in, is_viral, spell
 from core_models.data.photos import Source, name_of, read_photo
@@ -17,16 +16,19 @@ from core_models.errors import LeafLensError, PhotoError
 from core_models.explain.confidence import confidence_map
 from core_models.explain.features import as_picture
 from core_models.explain.severity import Symptoms, find_symptoms
+from core_models.inference.arrays import softmax
 from core_models.inference.card import Card, read_card
-from core_models.inference.devices import find_device
+from core_models.inference.cpu import on_one_thread, threads
 from core_models.inference.familiarity import Familiarity, read_familiarity
-from core_models.inference.look import Eager, Look, Runner, look_at
+from core_models.inference.look import Look, Runner, look_at
 from core_models.inference.quality import flaw_of, is_grey
 from core_models.inference.registry import model_folder, network_entry
 from core_models.inference.runners import best_runner
 from core_models.inference.verdict import decide, gaps_in_training, shows_leaf
-from core_models.networks.base import Network
 from core_models.results import DEFAULT_MIN_SCORE, PREDICTIONS, Box, Diagnosis, Prediction
+
+if TYPE_CHECKING:
+    from core_models.networks.base import Network
 
 MAX_WORKERS = 6  # each may hold a photo at full size
 NO_COLOUR = "The photo has no colour, which tells many diseases apart."
@@ -45,13 +47,13 @@ class Model:
     def load(cls, name: str | os.PathLike[str], device: str | None = None) -> Self:
         folder = model_folder(name)
         card = read_card(folder)
-        return cls(
-            os.fspath(name), card, best_runner(folder, card, find_device(device)), read_familiarity(folder, card)
-        )
+        return cls(os.fspath(name), card, best_runner(folder, card, device), read_familiarity(folder, card))
 
     @classmethod
     def around(cls, network: Network, card: Card, name: str = "") -> Self:
         """A network as it is, uncompiled, such as one that is being trained."""
+        from core_models.inference.eager import Eager
+
         return cls(name or card.network, card, Eager(network, card.preprocessing))
 
     @property
@@ -59,7 +61,7 @@ class Model:
         return self.runner.network
 
     @property
-    def device(self) -> torch.device:
+    def device(self) -> str:
         return self.runner.device
 
     @property
@@ -85,7 +87,7 @@ class Model:
         """`work` on several items at once, so that one photo is decoded while others are in the network."""
         first = list(islice(items := iter(items), 2))
         model = replace(self, runner=self.runner.for_many) if len(first) > 1 else self
-        workers = min(MAX_WORKERS, torch.get_num_threads() + 1)
+        workers = min(MAX_WORKERS, threads() + 1)
         with ThreadPoolExecutor(workers) as pool:
             yield from pool.map(partial(work, model), chain(first, items), buffersize=2 * workers)
 
@@ -102,15 +104,16 @@ class Model:
         symptoms = self.symptoms(look, str(diagnosis.label))
         return diagnosis.model_copy(update={"severity": symptoms and symptoms.severity})
 
+    @on_one_thread()
     def glance(self, look: Look, file: str, crop: str | None = None, min_score: float = 0) -> Diagnosis:
         """`judge` without the severity."""
         if not shows_leaf(look.outputs.embedding, self.card.calibration):
             return Diagnosis(file=file, model=self.name, status="not_a_leaf", size=look.full_size)
-        labels = self.card.labels
-        probabilities, selection, doubt = decide(look.outputs, self.card, self._known_crop(crop), self.familiarity)
+        labels, crop = self.card.labels, self._known_crop(crop)
+        probabilities, selection, doubt = decide(look.outputs, self.card, crop, self.familiarity, min_score)
         doubt = flaw_of(look.pixels, look.full_size) or doubt
-        likeliest = probabilities.topk(min(PREDICTIONS, int(probabilities.count_nonzero()))).indices
-        corners = self._pixel_boxes(look)[selection.candidates].tolist()
+        likeliest = np.argsort(-probabilities, stable=True)[: min(PREDICTIONS, np.count_nonzero(probabilities))]
+        corners = _in_pixels(look.outputs.boxes[selection.candidates], look).tolist()
         return Diagnosis(
             file=file,
             model=self.name,
@@ -128,12 +131,13 @@ class Model:
             size=look.full_size,
         )
 
+    @on_one_thread()
     def symptoms(self, look: Look, label: str) -> Symptoms | None:
         """The masks behind the severity, for the leaf that most surely has this label."""
         if not network_entry(self.card.network).outlines_leaves:
             return None
-        outputs, features = look.outputs, look.features[0][0].cpu()
-        scores = outputs.leafness * outputs.box_logits.softmax(1)[:, self.card.labels.index(label)]
+        outputs, features = look.outputs, look.features[0][0]
+        scores = outputs.leafness * softmax(outputs.box_logits)[:, self.card.labels.index(label)]
         return find_symptoms(look.pixels, features, outputs.boxes[scores.argmax()])
 
     def grad_cam(self, look: Look, target: str | Box) -> np.ndarray:
@@ -142,7 +146,7 @@ class Model:
 
         if isinstance(target, str):
             return grad_cam(self.network, look, self.card.labels.index(target))
-        candidate = (self._pixel_boxes(look) - torch.tensor(target.xyxy)).abs().sum(1).argmin()
+        candidate = np.abs(_in_pixels(look.outputs.boxes, look) - target.xyxy).sum(1).argmin()
         return grad_cam(self.network, look, self.card.labels.index(target.label), int(candidate))
 
     def confidence_map(self, look: Look) -> np.ndarray:
@@ -151,10 +155,8 @@ class Model:
 
     def inner_maps(self, look: Look) -> dict[str, np.ndarray]:
         """The network's own pictures by title, if it has any: (h, w) of heat or (h, w, 3) of colour, 0 to 1."""
-        return {title: as_picture(maps[0]) for title, maps in self.network.inner_maps(look.features).items()}
-
-    def _pixel_boxes(self, look: Look) -> torch.Tensor:
-        return (look.outputs.boxes.double() * torch.tensor(look.full_size * 2)).round(decimals=1)
+        inner = self.network.inner_maps(self.network.as_tensors(look.features))
+        return {title: as_picture(maps[0].numpy(force=True)) for title, maps in inner.items()}
 
     def _known_crop(self, crop: str | None) -> str | None:
         if not crop:
@@ -164,3 +166,7 @@ class Model:
             known = f"It knows: {', '.join(crops)}." if crops else "Its labels name no crop."
             raise LeafLensError(f"The model {self.name} does not know the crop '{crop}'. {known}")
         return spell(crop)
+
+
+def _in_pixels(boxes: np.ndarray, look: Look) -> np.ndarray:
+    return (boxes * np.array(look.full_size * 2)).round(1)

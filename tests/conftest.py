@@ -10,7 +10,8 @@ from core_models import load_model
 from core_models.data.datasets import read_split
 from core_models.data.drawings import draw_leaf
 from core_models.files import write_whole
-from core_models.inference.look import Eager
+from core_models.inference.devices import find_device
+from core_models.inference.eager import Eager
 from core_models.inference.runners import best_runner
 from core_models.inference.weights import load_network
 from core_models.paths import data_folder
@@ -43,7 +44,7 @@ def compile_only_shipped_models(request, monkeypatch):
     def runner(folder, card, device):
         if folder.is_relative_to(ROOT / "weights") or request.node.get_closest_marker("compiles"):
             return best_runner(folder, card, device)
-        return Eager(load_network(folder, card).requires_grad_(False).to(device), card.preprocessing)
+        return Eager(load_network(folder, card).requires_grad_(False).to(find_device(device)), card.preprocessing)
 
     monkeypatch.setattr("core_models.diagnosis.best_runner", runner)
 

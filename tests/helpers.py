@@ -15,7 +15,7 @@ from PIL import Image
 from PIL.ExifTags import IFD, Base
 
 from core_models.cli import main
-from core_models.inference.look import Eager
+from core_models.inference.eager import Eager
 
 ROOT = Path(__file__).parents[1]
 LEAFLENS = [sys.executable, "-m", "core_models"]

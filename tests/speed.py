@@ -44,7 +44,7 @@ def keep(field):
     """Put a row in a stored table, in place of the one with the same first cell."""
 
     def keep_row(table, **row):
-        key, hardware = next(iter(row)), describe_hardware(CPU, field.runner.precision)
+        key, hardware = next(iter(row)), describe_hardware("cpu", field.runner.precision)
         rows = {each[key]: each for each in read_study(table).to_dict("records")}
         write_study(table, pd.DataFrame((rows | {row[key]: row | {"hardware": hardware}}).values()))
         print(f"\n{row}")

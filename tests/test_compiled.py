@@ -8,6 +8,7 @@ import numpy as np
 import openvino as ov
 import pytest
 from openvino import opset13 as ops
+from scipy.special import softmax
 
 from core_models import load_model
 from core_models.data.drawings import draw_blank, draw_leaf
@@ -25,8 +26,8 @@ def test_compiled_and_eager_agree(name, plantdoc):
     assert isinstance(model.runner, Compiled)
     ours, torchs = ([each.look(photo).outputs for photo in photos] for each in (model, in_fp32(model)))
     allowed = 1e-4 if model.runner.precision == "fp32" else 0.02
-    for figure in (lambda o: o.logits.softmax(0).max(), lambda o: o.boxes, lambda o: o.leafness):
-        errors = np.concatenate([(figure(a) - figure(b)).abs().flatten() for a, b in zip(ours, torchs, strict=True)])
+    for figure in (lambda o: softmax(o.logits).max(), lambda o: o.boxes, lambda o: o.leafness):
+        errors = np.concatenate([np.abs(figure(a) - figure(b)).ravel() for a, b in zip(ours, torchs, strict=True)])
         assert not errors.size or np.median(errors) < allowed
 
 
@@ -42,13 +43,13 @@ def test_many_photos_are_not_all_read_ahead(field):
     assert len(taken) < 20
 
 
-def test_a_warm_start_needs_neither_timm_nor_the_hub(field, drawing):
+def test_a_warm_start_needs_neither_torch_nor_the_hub(field, drawing):
     code = (
         f"import sys, core_models; core_models.load_model(device='cpu').diagnose({str(drawing)!r}); print(*sys.modules)"
     )
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert "openvino" in loaded
-    assert not {"timm", "torchvision", "huggingface_hub", "openvino_telemetry.main"} & set(loaded)
+    assert not {"torch", "huggingface_hub", "openvino_telemetry.main"} & set(loaded)
 
 
 @pytest.fixture

@@ -1,6 +1,7 @@
 import numpy as np
 import onnxruntime
 import pytest
+from scipy.special import softmax
 
 from core_models import load_model
 from core_models.data.drawings import draw_blank, draw_leaf
@@ -25,7 +26,7 @@ def test_an_exported_model_agrees_at_any_batch_size(name, tmp_path, rust_photo):
         assert sure.tolist() == [model.glance(look, "").status == "diagnosed" for look in batch]
         assert len(found) == 3 * model.finds_boxes
         for number, outputs in enumerate(look.outputs for look in batch):
-            expected = (outputs.logits / model.card.calibration.temperature).softmax(0)
-            assert chances[number] == pytest.approx(expected.numpy(), abs=0.002)
+            expected = softmax(outputs.logits / model.card.calibration.temperature)
+            assert chances[number] == pytest.approx(expected, abs=0.002)
             if found:
-                assert found[0][number] == pytest.approx(outputs.boxes.numpy(), abs=0.002)
+                assert found[0][number] == pytest.approx(outputs.boxes, abs=0.002)

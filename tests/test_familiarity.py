@@ -3,8 +3,9 @@
 import shutil
 from dataclasses import replace
 
+import numpy as np
 import pytest
-import torch
+from scipy.special import logit
 
 from core_models import LeafLensError, load_model
 from core_models.evaluation.scores import stored_scores
@@ -12,11 +13,11 @@ from core_models.inference.card import FAMILIARITY_FILE, Calibration, Card, Prep
 from core_models.inference.familiarity import unpack_familiarity
 from core_models.inference.registry import model_folder
 from core_models.inference.verdict import MAY_BE_HEALTHY, MAY_BE_SICK, UNFAMILIAR, decide
-from core_models.networks.base import Outputs
+from core_models.networks.outputs import Outputs
 from core_models.training.familiarity import fit_familiarity
 
 LABELS = ("corn___healthy", "corn___rust", "rice___blast", "peach___healthy")
-SICK = torch.tensor([False, True, True, False])
+SICK = np.array([False, True, True, False])
 CARD = Card(
     network="field", labels=LABELS, preprocessing=Preprocessing(size=224), calibration=Calibration(min_probability=0.6)
 )
@@ -24,7 +25,7 @@ SICKNESS, STRANGE = 4, 5  # an embedding's first four numbers say its label
 
 
 def embedding(label, sickness=None, strange=0.0):
-    numbers = torch.zeros(16)
+    numbers = np.zeros(16)
     numbers[label], numbers[STRANGE] = 1, strange
     numbers[SICKNESS] = (1 if SICK[label] else -1) if sickness is None else sickness
     return numbers
@@ -32,18 +33,15 @@ def embedding(label, sickness=None, strange=0.0):
 
 @pytest.fixture(scope="module")
 def familiarity():
-    truth, generator = torch.arange(800) % 4, torch.Generator().manual_seed(0)
-    spread = torch.full((16,), 0.15).index_fill(0, torch.tensor(SICKNESS), 0.6)
-    learned, hard = (
-        torch.stack([embedding(label) for label in truth]) + spread * torch.randn(800, 16, generator=generator)
-        for _ in range(2)
-    )
+    truth, rng = np.arange(800) % 4, np.random.default_rng(0)
+    spread = np.where(np.arange(16) == SICKNESS, 0.6, 0.15)
+    learned, hard = np.stack([embedding(label) for label in truth]) + spread * rng.normal(size=(2, 800, 16))
     return unpack_familiarity(fit_familiarity(learned, truth, SICK, hard, truth))
 
 
 def doubt(label, numbers, familiarity, card=CARD, probability=0.95):
-    chances = torch.full((4,), (1 - probability) / 3).index_fill(0, torch.tensor(label), probability)
-    outputs = Outputs(chances.log(), numbers, torch.zeros(0, 4), torch.zeros(0), torch.zeros(0, 4))
+    chances = np.where(np.arange(4) == label, probability, (1 - probability) / 3)
+    outputs = Outputs(np.log(chances), numbers, np.zeros((0, 4)), np.zeros(0), np.zeros((0, 4)))
     return decide(outputs, card, None, familiarity).doubt
 
 
@@ -61,7 +59,7 @@ def test_no_likeness_makes_an_unlikely_label_sure(familiarity):
 
 def test_a_label_with_no_known_opposite_needs_clearer_signs(familiarity):
     def doubts(label, chance_of_sick, lab_only=()):
-        checks = replace(familiarity, sickness=torch.cat([torch.zeros(16), torch.tensor([chance_of_sick]).logit()]))
+        checks = replace(familiarity, sickness=np.append(np.zeros(16), logit(chance_of_sick)))
         return doubt(label, embedding(label), checks, CARD.model_copy(update={"lab_only": lab_only}))
 
     assert [doubts(1, 0.4), doubts(1, 0.7)] == [MAY_BE_HEALTHY, None]

@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-import torch
 from PIL import Image
 
 from core_models import load_model
@@ -68,12 +67,12 @@ def test_a_flat_photo_has_no_texture():
 
 
 def test_the_confidence_map_is_as_high_as_each_box_is_sure():
-    heat = confidence_map(torch.tensor([[0, 0, 0.5, 0.25], [0.5, 0.5, 1, 1]]), torch.tensor([0.9, 0.2]))
+    heat = confidence_map(np.array([[0, 0, 0.5, 0.25], [0.5, 0.5, 1, 1]]), np.array([0.9, 0.2]))
     assert (heat[8, 16], heat[48, 48], heat[48, 8]) == pytest.approx((0.9, 0.2, 0), abs=0.01)
 
 
 def test_principal_components_colour_like_areas_alike():
-    features = torch.eye(8)[torch.tensor([[0, 1, 2], [3, 0, 4]])].permute(2, 0, 1)
+    features = np.eye(8)[[[0, 1, 2], [3, 0, 4]]].transpose(2, 0, 1)
     picture = as_picture(features)
     assert picture[0, 0] == pytest.approx(picture[1, 1], abs=1e-4)
     assert np.abs(picture[0, 0] - picture[0, 1]).max() > 0.3

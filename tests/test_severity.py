@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-import torch
 
 from core_models.data.drawings import SOIL, leaf_and_severity
 from core_models.data.labels import is_healthy, is_viral
@@ -38,4 +37,4 @@ def test_an_uncertain_photo_or_a_virus_has_none(answers):
 
 def test_a_leaf_too_small_to_outline_has_none(field, drawing):
     look = field.look(drawing)
-    assert find_symptoms(look.pixels, look.features[0][0], torch.tensor([0.5, 0.5, 0.55, 0.55])) is None
+    assert find_symptoms(look.pixels, look.features[0][0], np.array([0.5, 0.5, 0.55, 0.55])) is None

@@ -3,9 +3,9 @@
 import json
 import shutil
 
+import numpy as np
 import pandas as pd
 import pytest
-import torch
 
 from core_models import load_model
 from tests.helpers import leaflens
@@ -34,7 +34,7 @@ def test_twenty_five_photos_a_class_teach_a_new_crop(cotton, capsys):
 @pytest.mark.compiles
 def test_it_keeps_the_leaf_finder_and_the_refusal(cotton, field, data, no_leaf):
     model, photo = load_model(cotton / "model", "cpu"), next((data / "cotton/test").rglob("*.jpg"))
-    assert torch.equal(model.look(photo).outputs.boxes, field.look(photo).outputs.boxes)
+    assert np.array_equal(model.look(photo).outputs.boxes, field.look(photo).outputs.boxes)
     assert model.diagnose(photo).boxes[0].label.startswith("cotton___")
     assert model.diagnose(no_leaf).status == "not_a_leaf"
 

@@ -1,11 +1,12 @@
+import numpy as np
 import pytest
-import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
+from core_models.inference.boxes import select_boxes
 from core_models.inference.card import Calibration, Card, Preprocessing
 from core_models.inference.verdict import decide
-from core_models.networks.base import Outputs
+from core_models.networks.outputs import Outputs
 from core_models.training.calibration import fit_temperature, fit_threshold
 
 LABELS = ("corn___healthy", "corn___rust", "squash___powdery_mildew")
@@ -17,9 +18,9 @@ HEALTHY, RUST = (0.95, 0.04, 0.01), (0.04, 0.95, 0.01)
 
 def outputs(photo, *leaves):
     """Leaves are (leafness, probabilities), side by side."""
-    boxes = torch.tensor([[n / 10, 0, (n + 1) / 10, 1] for n in range(len(leaves))]).reshape(-1, 4)
-    logits = torch.tensor([probabilities for _, probabilities in leaves]).reshape(-1, 3).log()
-    return Outputs(torch.tensor(photo).log(), torch.ones(2), boxes, torch.tensor([s for s, _ in leaves]), logits)
+    boxes = np.array([[n / 10, 0, (n + 1) / 10, 1] for n in range(len(leaves))]).reshape(-1, 4)
+    logits = np.log([probabilities for _, probabilities in leaves]).reshape(-1, 3)
+    return Outputs(np.log(photo), np.ones(2), boxes, np.array([s for s, _ in leaves]), logits)
 
 
 def answer(verdict):
@@ -61,14 +62,23 @@ def test_no_sure_healthy_headline_stands_over_a_box_shown_as_sick(photo, leaves,
     assert answer(verdict) != ("corn___healthy", None) or not ((labels > 0) & (scores >= 0.3)).any()
 
 
+@given(st.integers(0, 999), st.floats(0.01, 0.9))
+def test_a_floor_on_the_scores_changes_no_box_above_it(seed, floor):
+    rng = np.random.default_rng(seed)
+    boxes = np.sort(rng.random((30, 2, 2)), 1).reshape(-1, 4)
+    candidates = boxes, rng.random(30), rng.dirichlet([0.3] * 3, 30)
+    every, strong = (list(zip(*select_boxes(*candidates, each), strict=True)) for each in (0.001, floor))
+    assert strong == [box for box in every if box[2] >= floor]
+
+
 def test_the_temperature_undoes_overconfidence():
-    generator = torch.Generator().manual_seed(0)
-    logits = 2 * torch.randn(4000, 5, generator=generator)
-    truth = logits.softmax(1).multinomial(1, generator=generator)[:, 0]
+    rng = np.random.default_rng(0)
+    logits = rng.normal(0, 2, (4000, 5))
+    truth = (logits + rng.gumbel(size=logits.shape)).argmax(1)  # a draw from their softmax
     assert fit_temperature(3 * logits, truth) == pytest.approx(3, rel=0.05)
 
 
 def test_the_threshold_answers_as_much_as_stays_right():
-    probabilities = torch.linspace(0.99, 0.6, 40)
-    assert fit_threshold(probabilities, torch.arange(40) < 19) == pytest.approx(0.80)  # 19 of 20
-    assert fit_threshold(probabilities, torch.zeros(40, dtype=torch.bool)) == 1
+    probabilities = np.linspace(0.99, 0.6, 40)
+    assert fit_threshold(probabilities, np.arange(40) < 19) == pytest.approx(0.80)  # 19 of 20
+    assert fit_threshold(probabilities, np.zeros(40, dtype=bool)) == 1

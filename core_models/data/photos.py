@@ -76,13 +76,14 @@ def _to_srgb(image: Image.Image) -> Image.Image:
         image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
-    if image.mode != "CMYK":
+    if image.mode not in ("RGB", "CMYK"):
         image = image.convert("RGB")
     if profile:
         with suppress(ImageCms.PyCMSError):  # a broken or grey profile: viewers take such pixels as sRGB too
             srgb = ImageCms.createProfile("sRGB")
             image = ImageCms.profileToProfile(image, io.BytesIO(profile), srgb, outputMode="RGB") or image
-    image = image.convert("RGB")
+    if image.mode != "RGB":
+        image = image.convert("RGB")
     image.info.clear()  # so that no picture made from this one carries its GPS position
     return image
 

@@ -21,7 +21,7 @@ from core_models.evaluation.tables import accuracy_columns, training_columns
 from core_models.evaluation.timing import time_interleaved
 from core_models.inference.card import CARD_FILE, WEIGHTS_FILE, Card, Preprocessing, read_card
 from core_models.inference.devices import describe_hardware, find_device
-from core_models.inference.look import Eager
+from core_models.inference.eager import Eager
 from core_models.inference.registry import DEFAULT_MODEL, is_network, model_folder, network_entry, shipped_models
 from core_models.inference.weights import build_network
 
@@ -58,35 +58,33 @@ def benchmark(
 def measure(models: Sequence[Model], batch: int, rounds: int, on_progress: Progress) -> list[dict[str, Any]]:
     """Each model's cost and speed: the network alone on `batch` photos, and one 12 MP JPEG from bytes to answer."""
     draw_leaf(0, 12).resize(PHOTO_SIZE).save(jpeg := io.BytesIO(), "JPEG", quality=92)
-    photo, device = jpeg.getvalue(), models[0].device
-    eager, as_run = [], []
+    photo, device = jpeg.getvalue(), torch.device(models[0].device)
+    jobs: dict[tuple[str, str], Callable[[], object]] = {}
     for model in models:
         size = model.card.preprocessing.size
         pixels = np.stack([read_photo(photo, size).square(size)] * batch)
-        eager.append(partial(Eager(model.network, model.card.preprocessing), pixels))
-        as_run.append(partial(model.runner, pixels))
-    whole = [partial(model.diagnose, photo) for model in models]
-    compiled = [number for number, model in enumerate(models) if not isinstance(model.runner, Eager)]
-    jobs: list[Callable[[], object]] = [*eager, *whole, *(as_run[number] for number in compiled)]
-    times = time_interleaved(jobs, device, rounds, lambda share: on_progress(share, "Timing"))
-    networks, answers, rest = np.split(times, [len(models), 2 * len(models)])
-    compiled_ms = dict(zip(compiled, np.median(rest, 1), strict=True))
+        jobs[model.name, "network"] = partial(Eager(model.network, model.card.preprocessing), pixels)
+        if not isinstance(model.runner, Eager):
+            jobs[model.name, "compiled"] = partial(model.runner, pixels)
+        jobs[model.name, "photo"] = partial(model.diagnose, photo)
+    times = time_interleaved(list(jobs.values()), device, rounds, lambda share: on_progress(share, "Timing"))
+    median, slow = (dict(zip(jobs, np.percentile(times, rank, 1), strict=True)) for rank in (50, 95))
     return [
         {
-            "model": model.name,
+            "model": (name := model.name),
             **_cost_columns(model),
-            "peak_memory_mb": peak_bytes(model.network, job) / 1e6,
-            "network_ms": np.median(network),
-            "network_ms_p95": np.percentile(network, 95),
-            "compiled_ms": compiled_ms.get(number),
-            "photo_ms": np.median(answer),
-            "photo_ms_p95": np.percentile(answer, 95),
-            "photos_per_second": 1000 * batch / compiled_ms.get(number, np.median(network)),
+            "peak_memory_mb": peak_bytes(model.network, jobs[name, "network"]) / 1e6,
+            "network_ms": median[name, "network"],
+            "network_ms_p95": slow[name, "network"],
+            "compiled_ms": median.get((name, "compiled")),
+            "photo_ms": median[name, "photo"],
+            "photo_ms_p95": slow[name, "photo"],
+            "photos_per_second": 1000 * batch / median.get((name, "compiled"), median[name, "network"]),
             **training_columns(model.card),
             "batch": batch,
             "hardware": describe_hardware(models[0].device, models[0].runner.precision),
         }
-        for number, (model, job, network, answer) in enumerate(zip(models, eager, networks, answers, strict=True))
+        for model in models
     ]
 
 

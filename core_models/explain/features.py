@@ -1,15 +1,11 @@
 """A network's feature maps as pictures."""
 
 import numpy as np
-import torch
-from torch import Tensor
 
 
-def as_picture(maps: Tensor) -> np.ndarray:
+def as_picture(maps: np.ndarray) -> np.ndarray:
     """(h, w) stretched from 0 to 1; or (C, h, w) as (h, w, 3), its first three principal components."""
-    maps = maps.detach().float().cpu()
     if maps.ndim == 3:
-        pixels = maps.flatten(1).T - maps.mean((1, 2))
-        maps = torch.linalg.svd(pixels, full_matrices=False).U[:, :3].unflatten(0, maps.shape[1:])
-    low, high = maps.amin((0, 1)), maps.amax((0, 1))
-    return ((maps - low) / (high - low).clamp(min=1e-9)).numpy()
+        pixels = maps.reshape(len(maps), -1).T - maps.mean((1, 2))
+        maps = np.linalg.svd(pixels, full_matrices=False).U[:, :3].reshape(*maps.shape[1:], -1)
+    return (maps - maps.min((0, 1))) / np.ptp(maps, (0, 1)).clip(min=1e-9)

@@ -39,11 +39,11 @@ class KeptTrunk(nn.Module):
 @torch.enable_grad()
 def grad_cam(network: Network, look: Look, label: int, candidate: int | None = None) -> np.ndarray:
     """(SIDE, SIDE) from 0 to 1, for the photo's label or, within it, for one candidate box's."""
-    head = KeptTrunk(network, look.features, candidate)
+    head = KeptTrunk(network, network.as_tensors(look.features), candidate)
     with HiResCAM(head, list(head.taps)) as cam:
         evidence = cam(torch.empty(1, 3, SIDE, SIDE), [ClassifierOutputTarget(label)])[0]
     if candidate is not None:  # attention lets every similar leaf speak for a box, and they would outshine it
-        left, top, right, bottom = (look.outputs.boxes[candidate] * SIDE).round().int().tolist()
+        left, top, right, bottom = (look.outputs.boxes[candidate] * SIDE).round().astype(int).tolist()
         inside = np.zeros_like(evidence)
         inside[top:bottom, left:right] = evidence[top:bottom, left:right]
         evidence = inside / (inside.max() or 1)

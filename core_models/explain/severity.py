@@ -4,11 +4,9 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
-import torch
-from torch import Tensor
-from torch.nn.functional import normalize
 
-from core_models.networks.base import cell_centres, offsets_in_radii
+from core_models.inference.arrays import unit
+from core_models.networks.outputs import offsets_on_grid
 
 MIN_LEAF_PIXELS = 800
 MIN_SHARE_OF_BOX = 0.25
@@ -25,9 +23,9 @@ class Symptoms(NamedTuple):
         return round(float(self.sick.sum() / self.leaf.sum()), 3)
 
 
-def find_symptoms(pixels: np.ndarray, features: Tensor, box: Tensor) -> Symptoms | None:
+def find_symptoms(pixels: np.ndarray, features: np.ndarray, box: np.ndarray) -> Symptoms | None:
     """From (S, S, 3) bytes, their (C, h, w) features and the leaf's box in shares. None if it has no outline."""
-    left, top, right, bottom = (box * len(pixels)).round().int().tolist()
+    left, top, right, bottom = (box * len(pixels)).round().astype(int).tolist()
     in_box = np.zeros(pixels.shape[:2], bool)
     in_box[top:bottom, left:right] = True
     by_features = cv2.resize(_like_the_leaf(features, box), in_box.shape)
@@ -43,18 +41,17 @@ def find_symptoms(pixels: np.ndarray, features: Tensor, box: Tensor) -> Symptoms
     return Symptoms(leaf, leaf & discoloured)
 
 
-def _like_the_leaf(features: Tensor, box: Tensor) -> np.ndarray:
+def _like_the_leaf(features: np.ndarray, box: np.ndarray) -> np.ndarray:
     """(h, w): about 1 where a patch is like the middle of the box, and -1 where it is like the surroundings."""
-    patches = normalize(features.flatten(1).T - features.mean((1, 2)))
-    _, height, width = features.shape
-    radius = offsets_in_radii(cell_centres(height, width, box.device), box[None], 0.05)[0].norm(dim=1)
-    score = prior = (2 - 2 * radius).clamp(-1, 1)
+    patches = unit(features.reshape(len(features), -1).T - features.mean((1, 2)))
+    radius = np.linalg.norm(offsets_on_grid(features.shape[1:], box[None], 0.05)[0], axis=1)
+    score = prior = (2 - 2 * radius).clip(-1, 1)
     # Kernel ridge regression, too stiff to follow the box's ellipse where the features do not.
-    similarity = (2 * (patches @ patches.T - 1)).exp()
-    factor = torch.linalg.cholesky(similarity + 2 * torch.eye(len(patches)))
+    similarity = np.exp(2 * (patches @ patches.T - 1))
+    inverse = cv2.invert(similarity + 2 * np.eye(len(patches), dtype=np.float32), flags=cv2.DECOMP_CHOLESKY)[1]
     for _ in range(3):
-        score = (3 * similarity @ score[:, None].cholesky_solve(factor)[:, 0] + 0.5 * prior).tanh()
-    return score.reshape(height, width).numpy()
+        score = np.tanh(3 * similarity @ (inverse @ score) + 0.5 * prior)
+    return score.reshape(features.shape[1:])
 
 
 def _coloured_like(pixels: np.ndarray, rough: np.ndarray) -> np.ndarray:

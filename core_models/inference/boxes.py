@@ -3,28 +3,27 @@
 from typing import Any, NamedTuple
 
 import cv2
-import torch
-from torch import Tensor
-
-from core_models.results import LOWEST_SCORE
+import numpy as np
 
 MAX_BOXES = 100
 MAX_OVERLAP = 0.5
 
 
 class Selection(NamedTuple):
-    candidates: Tensor  # (K,) indices into the network's candidates
-    labels: Tensor  # (K,)
-    scores: Tensor  # (K,), best first
+    candidates: np.ndarray  # (K,) indices into the network's candidates
+    labels: np.ndarray  # (K,)
+    scores: np.ndarray  # (K,), best first
 
 
-def select_boxes(boxes: Tensor, leafness: Tensor, probabilities: Tensor) -> Selection:
-    """One box for each leaf, with each label that it may have. Inputs are (N, 4), (N,) and (N, L)."""
-    xywh: Any = torch.cat([boxes[:, :2], boxes[:, 2:] - boxes[:, :2]], 1).double().numpy()
-    # OpenCV's suppression, since torchvision takes a second to import.
-    leaves = torch.tensor(cv2.dnn.NMSBoxes(xywh, leafness.tolist(), LOWEST_SCORE, MAX_OVERLAP), dtype=torch.long)
+def select_boxes(boxes: np.ndarray, leafness: np.ndarray, probabilities: np.ndarray, min_score: float) -> Selection:
+    """One box for each leaf, with each label that it may have. Inputs are (N, 4), (N,) and (N, L).
+
+    A weak box suppresses no stronger one, so `min_score` changes nothing above it.
+    """
+    strong = np.flatnonzero(leafness >= min_score)
+    xywh: Any = np.hstack([boxes[strong, :2], boxes[strong, 2:] - boxes[strong, :2]], dtype=float)
+    leaves = strong[list(cv2.dnn.NMSBoxes(xywh, leafness[strong].tolist(), 0, MAX_OVERLAP))]
     scores = leafness[leaves, None] * probabilities[leaves]
-    best, places = scores.flatten().topk(min(MAX_BOXES, scores.numel()))
-    kept = places[best >= LOWEST_SCORE]
-    rows, labels = kept // scores.shape[1], kept % scores.shape[1]
-    return Selection(leaves[rows], labels, scores[rows, labels])
+    rows, labels = np.nonzero(scores >= min_score)
+    best = np.argsort(-scores[rows, labels], stable=True)[:MAX_BOXES]
+    return Selection(leaves[rows[best]], labels[best], scores[rows[best], labels[best]])

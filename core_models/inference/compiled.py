@@ -10,24 +10,28 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import IO, Self
+from queue import SimpleQueue
+from typing import IO, TYPE_CHECKING, Self
 from zipfile import BadZipFile, ZipFile
 
 import numpy as np
 import openvino as ov
-import torch
-from torch import Tensor
 
 from core_models.files import write_whole
 from core_models.inference.card import WEIGHTS_FILE, Card
-from core_models.inference.devices import has_fast_bf16
-from core_models.networks.base import Network, Outputs
+from core_models.inference.cpu import best_precision, instruction_sets, threads
+from core_models.networks.outputs import Outputs
 from core_models.paths import cache_folder
 
-CPU = torch.device("cpu")
+if TYPE_CHECKING:
+    from core_models.networks.base import Network
+
 MAX_STREAMS = 4
 PACKAGE = Path(__file__).parents[1]
-SOURCES = ("networks/**/*.py", "inference/*.py")  # what a compiled model was made by
+# What a compiled model was made by.
+SOURCES = ("networks/**/*.py", "inference/compiler.py", "inference/devices.py", "inference/int8.py")
+
+type Arrays = tuple[np.ndarray, ...]
 
 
 class NotCompilable(Exception):
@@ -51,7 +55,7 @@ class Compiled:
         file = cache_folder() / "compiled" / f"{_key(folder, card, precision)}.zip"
         compiled = cls(folder.resolve(), file, load_network, precision)
         if not file.exists():
-            compiled._parts  # noqa: B018 (so that a fault shows now, and not at the first photo)
+            compiled._idle  # noqa: B018 (so that a fault shows now, and not at the first photo)
         return compiled
 
     @property
@@ -59,27 +63,38 @@ class Compiled:
         return self.load_network()
 
     @property
-    def device(self) -> torch.device:
-        return CPU
+    def device(self) -> str:
+        return "cpu"
 
     @cached_property
     def for_many(self) -> Self:
-        return replace(self, streams=min(MAX_STREAMS, torch.get_num_threads()))
+        return replace(self, streams=min(MAX_STREAMS, threads()))
 
-    def __call__(self, pixels: np.ndarray) -> tuple[list[Tensor], Outputs]:
+    def __call__(self, pixels: np.ndarray) -> tuple[list[np.ndarray], Outputs[np.ndarray]]:
         """Each photo goes through by itself, so its answer cannot depend on another."""
+        features, outputs = zip(*map(self._run, pixels), strict=True)
+        return _joined(features), Outputs(*_joined(outputs))
+
+    def _run(self, photo: np.ndarray) -> tuple[Arrays, Arrays]:
         with self._loading:
-            trunk, head = self._parts
-        features = [_run(trunk, [photo[None]]) for photo in pixels]
-        return _joined(features), Outputs(*_joined([_run(head, list(each)) for each in features]))
+            idle = self._idle
+        network, decoding = requests = idle.get()
+        try:
+            raw = len(decoding.model_inputs)  # the network's last outputs; its first are the features
+            arrays = network.infer([photo[None]], share_inputs=True).to_tuple()
+            return arrays[:-raw], decoding.infer(list(arrays[-raw:]), share_inputs=True).to_tuple()
+        finally:
+            idle.put(requests)
 
     @cached_property
-    def _parts(self) -> list[ov.CompiledModel]:
-        cores = {"INFERENCE_NUM_THREADS": torch.get_num_threads(), "NUM_STREAMS": self.streams}
-        blobs = _read(self.file) or self._compile()
-        return [
-            ov.Core().import_model(blobs[part], "CPU", hint | cores) for part, hint in hints(self.precision).items()
-        ]
+    def _idle(self) -> SimpleQueue[list[ov.InferRequest]]:
+        """For each stream that is free, a request to each part."""
+        cores = {"INFERENCE_NUM_THREADS": threads(), "NUM_STREAMS": self.streams}
+        blobs, idle = _read(self.file) or self._compile(), SimpleQueue[list[ov.InferRequest]]()
+        parts = [ov.Core().import_model(blobs[p], "CPU", hint | cores) for p, hint in hints(self.precision).items()]
+        for _ in range(self.streams):
+            idle.put([part.create_infer_request() for part in parts])
+        return idle
 
     def _compile(self) -> dict[str, bytes]:
         """In another process, since torch's exporter patches every module while it works, even another thread's."""
@@ -95,20 +110,13 @@ class Compiled:
 
 
 def hints(precision: str) -> dict[str, dict[str, str | int]]:
-    """OpenVINO's options for each part. Left to itself, it would round the head too."""
-    trunk = "bf16" if precision == "bf16" else "f32"
-    return {"trunk": {"INFERENCE_PRECISION_HINT": trunk}, "head": {"INFERENCE_PRECISION_HINT": "f32"}}
-
-
-def best_precision() -> str:
-    if has_fast_bf16(CPU):
-        return "bf16"
-    cpu = torch.cpu.get_capabilities()
-    return "int8" if cpu.get("avx_vnni") or cpu.get("avx512_vnni") else "fp32"
+    """OpenVINO's options for each part. Left to itself, it would round the boxes too."""
+    types = {"network": "bf16" if precision == "bf16" else "f32", "decoding": "f32"}
+    return {part: {"INFERENCE_PRECISION_HINT": kind} for part, kind in types.items()}
 
 
 def _key(folder: Path, card: Card, precision: str) -> str:
-    digest = hashlib.sha256(repr((ov.get_version(), precision, sorted(torch.cpu.get_capabilities().items()))).encode())
+    digest = hashlib.sha256(repr((ov.get_version(), precision, instruction_sets())).encode())
     digest.update(card.model_dump_json(include={"network", "options", "labels", "preprocessing", "backbone"}).encode())
     sources = sorted(file for pattern in SOURCES for file in PACKAGE.glob(pattern))
     for file in (*sources, folder / WEIGHTS_FILE):
@@ -120,13 +128,9 @@ def _key(folder: Path, card: Card, precision: str) -> str:
 def _read(file: Path | IO[bytes]) -> dict[str, bytes] | None:
     """The zip's checksums keep a damaged file from giving wrong answers."""
     with suppress(OSError, BadZipFile, KeyError, EOFError, ValueError, RuntimeError), ZipFile(file) as archive:
-        return {part: archive.read(part) for part in ("trunk", "head")}
+        return {part: archive.read(part) for part in ("network", "decoding")}
     return None
 
 
-def _run(part: ov.CompiledModel, inputs: list[np.ndarray]) -> tuple[np.ndarray, ...]:
-    return part.create_infer_request().infer(inputs, share_inputs=True).to_tuple()
-
-
-def _joined(photos: list[tuple[np.ndarray, ...]]) -> list[Tensor]:
-    return [torch.from_numpy(np.concatenate(arrays)) for arrays in zip(*photos, strict=True)]
+def _joined(photos: tuple[Arrays, ...]) -> list[np.ndarray]:
+    return [np.concatenate(arrays) for arrays in zip(*photos, strict=True)]

@@ -22,7 +22,8 @@ def find_device(name: str | None) -> torch.device:
         raise LeafLensError(f"There is no device '{name}' here. The best one is {best_device()}.") from None
 
 
-def describe_hardware(device: torch.device, precision: str) -> str:
+def describe_hardware(name: str, precision: str) -> str:
+    device = torch.device(name)
     if device.type == "cuda":
         return f"{torch.cuda.get_device_name(device)}, {precision}"
     threads = torch.get_num_threads()

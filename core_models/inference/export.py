@@ -1,6 +1,5 @@
 """A model as one ONNX file, for programs that have no torch."""
 
-import copy
 import json
 from collections.abc import Sequence
 from pathlib import Path
@@ -24,7 +23,9 @@ class FromPixels(nn.Module):
 
     def __init__(self, network: Network, card: Card, familiarity: Familiarity | None) -> None:
         super().__init__()
-        self.network, self.card, self.familiarity = network, card, familiarity
+        self.network, self.card = network, card
+        parts = vars(familiarity).items() if familiarity else ()
+        self.familiarity = familiarity and Familiarity(**{k: torch.tensor(v) for k, v in parts if v is not None})
 
     def forward(self, pixels: Tensor) -> list[Tensor]:
         calibration = self.card.calibration
@@ -38,12 +39,6 @@ class FromPixels(nn.Module):
         return [photo, leaf, *boxes, leaf & sure.gather(1, photo.argmax(1, keepdim=True))[:, 0]]
 
 
-def for_export(network: Network, card: Card) -> Network:
-    fixed = copy.deepcopy(network)
-    fixed.fix_size(card.preprocessing.size)
-    return fixed
-
-
 def as_onnx(module: nn.Module, inputs: Sequence[Tensor], **options: Any) -> torch.onnx.ONNXProgram:
     program = torch.onnx.export(module.eval(), tuple(inputs), verbose=False, **options)
     assert program
@@ -51,11 +46,9 @@ def as_onnx(module: nn.Module, inputs: Sequence[Tensor], **options: Any) -> torc
 
 
 def export_onnx(network: Network, card: Card, familiarity: Familiarity | None, file: Path) -> None:
-    size = card.preprocessing.size
-    module, pixels = (
-        FromPixels(for_export(network, card), card, familiarity),
-        torch.zeros(2, size, size, 3, dtype=torch.uint8),
-    )
+    """The network is left fixed at the card's input size."""
+    network.fix_size(size := card.preprocessing.size)
+    module, pixels = FromPixels(network, card, familiarity), torch.zeros(2, size, size, 3, dtype=torch.uint8)
     program = as_onnx(
         module,
         [pixels],

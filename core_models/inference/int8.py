@@ -1,18 +1,23 @@
 """Run a graph's large linear layers in 8-bit integers. Each token has its own range, so nothing is calibrated."""
 
+import math
+
 import numpy as np
 import openvino as ov
 from openvino import opset13 as ops
+from scipy.linalg import hadamard
 
 MIN_WEIGHTS = 2**16  # a smaller layer gains less than its rounding costs
 EXACT_LAYERS = 4  # a transformer's first block, whose rounding does as much harm as that of six later ones
+MIXED = 32
 
 
 def quantise(graph: ov.Model) -> None:
     """Only for a CPU with VNNI: on others, the sums of such products overflow."""
     for node in list(filter(_is_large_linear, graph.get_ordered_ops()))[EXACT_LAYERS:]:
         weight = node.input_value(1).get_node().data
-        node.output(0).replace(_linear(node.input_value(0), weight if node.get_transpose_b() else weight.T).output(0))
+        mixed = _mixed(node.input_value(0), weight if node.get_transpose_b() else weight.T)
+        node.output(0).replace(_linear(*mixed).output(0))
 
 
 def _is_large_linear(node: ov.Node) -> bool:
@@ -20,6 +25,14 @@ def _is_large_linear(node: ov.Node) -> bool:
         return False
     weight = node.input_value(1).get_node()
     return weight.get_type_name() == "Constant" and weight.data.ndim == 2 and weight.data.size >= MIN_WEIGHTS
+
+
+def _mixed(inputs: ov.Output, weight: np.ndarray) -> tuple[ov.Output, np.ndarray]:
+    """The same product, with each few channels rotated together, so that no outlier sets a token's or a row's range."""
+    rotation = (hadamard(side := math.gcd(MIXED, weight.shape[1])) / side**0.5).astype(np.float32)
+    rotated = ops.matmul(ops.reshape(inputs, np.array([-1, side]), False), rotation, False, False)
+    weight = (weight.reshape(-1, side) @ rotation).reshape(weight.shape)
+    return ops.reshape(rotated, np.array(inputs.shape), False).output(0), weight
 
 
 def _linear(inputs: ov.Output, weight: np.ndarray) -> ov.Node:

@@ -1,18 +1,16 @@
 """From a network's outputs to an answer: is it a leaf, which label, and is that sure enough to say."""
 
-from functools import cache
 from typing import NamedTuple
 
-import torch
-from torch import Tensor
-from torch.nn.functional import normalize
+import numpy as np
 
 from core_models.data.labels import condition_of, crop_of, in_words, is_healthy
+from core_models.inference.arrays import Array, library_of, margin, softmax
 from core_models.inference.boxes import Selection, select_boxes
 from core_models.inference.card import Calibration, Card
 from core_models.inference.familiarity import Familiarity
-from core_models.networks.base import Outputs
-from core_models.results import DEFAULT_MIN_SCORE
+from core_models.networks.outputs import Outputs
+from core_models.results import DEFAULT_MIN_SCORE, LOWEST_SCORE
 
 OTHER_CROP_ODDS = 0.05  # how often a given crop is taken to be wrong
 SURELY_SICK = 0.5  # the score from which a sick leaf takes over a healthy headline
@@ -27,28 +25,36 @@ MAY_BE_SICK = "The leaf may have a problem that the model does not know. If you 
 
 
 class Verdict(NamedTuple):
-    probabilities: Tensor  # (L,); 0 for the labels of other crops
+    probabilities: np.ndarray  # (L,); 0 for the labels of other crops
     selection: Selection
     doubt: str | None  # why the answer is `uncertain`
 
 
-def shows_leaf(embedding: Tensor, calibration: Calibration) -> Tensor:
+def shows_leaf(embedding: Array, calibration: Calibration) -> Array:
     """For each embedding (..., D), whether it is a leaf's."""
-    weights = torch.tensor(calibration.leaf_weights or (0.0,))
-    return (normalize(embedding, dim=-1) * weights).sum(-1) + calibration.leaf_bias >= 0
+    weights = library_of(embedding).asarray(calibration.leaf_weights or (0.0,))
+    return margin(embedding, weights, calibration.leaf_bias) >= 0
 
 
-def decide(outputs: Outputs, card: Card, crop: str | None, familiarity: Familiarity | None = None) -> Verdict:
+def decide(
+    outputs: Outputs[np.ndarray],
+    card: Card,
+    crop: str | None,
+    familiarity: Familiarity | None = None,
+    min_score: float = 0,
+) -> Verdict:
+    """Boxes under `min_score` may be left out."""
     labels, calibration = card.labels, card.calibration
-    allowed = torch.tensor([crop in (None, crop_of(label)) for label in labels])
-    sick = torch.tensor([not is_healthy(label) for label in labels])
+    allowed = np.array([crop in (None, crop_of(label)) for label in labels])
+    sick = np.array([not is_healthy(label) for label in labels])
 
     photo = given_crop(outputs.logits / calibration.temperature, allowed)
     leaves = given_crop(outputs.box_logits / calibration.temperature, allowed)
-    selection = select_boxes(outputs.boxes, outputs.leafness, leaves * allowed)
+    weakest = max(LOWEST_SCORE, min(min_score, DEFAULT_MIN_SCORE))
+    selection = select_boxes(outputs.boxes, outputs.leafness, leaves * allowed, weakest)
 
     # Healthy leaves around a sick one do not make the plant healthy.
-    sick_boxes = (sick[selection.labels] & (selection.scores >= DEFAULT_MIN_SCORE)).nonzero().flatten()
+    sick_boxes = np.flatnonzero(sick[selection.labels] & (selection.scores >= DEFAULT_MIN_SCORE))
     if len(sick_boxes) and not sick[(photo * allowed).argmax()] and selection.scores[sick_boxes[0]] >= SURELY_SICK:
         photo, familiarity = leaves[selection.candidates[sick_boxes[0]]], None  # the embedding is of the others
 
@@ -59,39 +65,35 @@ def decide(outputs: Outputs, card: Card, crop: str | None, familiarity: Familiar
         suspected = in_words(labels[selection.labels[sick_boxes[0]]]).lower()
         doubt = f"It looks mostly healthy, but one leaf may be sick ({suspected}). Photograph that leaf closer."
     elif not sure_enough(photo, outputs.embedding, card, familiarity)[best]:
-        torn = photo[best] < calibration.min_probability
-        doubt = _why_unsure(labels[best], labels[(photo * allowed).topk(2).indices[1]], crop) if torn else UNFAMILIAR
+        torn, second = photo[best] < calibration.min_probability, np.argsort(-photo * allowed, stable=True)[1]
+        doubt = _why_unsure(labels[best], labels[second], crop) if torn else UNFAMILIAR
     elif familiarity and not health_agrees(outputs.embedding, card, familiarity)[best]:
         doubt = MAY_BE_HEALTHY if sick[best] else MAY_BE_SICK
     return Verdict(photo * allowed, selection, doubt)
 
 
-def sure_enough(probabilities: Tensor, embedding: Tensor, card: Card, familiarity: Familiarity | None) -> Tensor:
+def sure_enough(probabilities: Array, embedding: Array, card: Card, familiarity: Familiarity | None) -> Array:
     """For each label, (..., L). However typical the photo, an answer must be likelier than not."""
     if not familiarity:
         return probabilities >= card.calibration.min_probability
     return (familiarity.sureness(probabilities, embedding) >= card.calibration.min_probability) & (probabilities >= 0.5)
 
 
-def health_agrees(embedding: Tensor, card: Card, familiarity: Familiarity) -> Tensor:
+def health_agrees(embedding: Array, card: Card, familiarity: Familiarity) -> Array:
     """For each label, (..., L), whether the leaf looks as sick or as healthy as the label says, whatever the crop."""
-    healthy, needed = map(torch.tensor, _health_needs(card.labels, card.lab_only))
-    sick = familiarity.chance_of_sick(embedding)[..., None]
-    return torch.where(healthy, 1 - sick, sick) >= needed
+    library, sick = library_of(embedding), familiarity.chance_of_sick(embedding)[..., None]
+    healthy, needed = library.asarray(list(map(is_healthy, card.labels))), library.asarray(_health_needs(card))
+    return library.where(healthy, 1 - sick, sick) >= needed
 
 
-@cache
-def _health_needs(labels: tuple[str, ...], lab_only: tuple[str, ...]) -> tuple[list[bool], list[float]]:
+def _health_needs(card: Card) -> list[float]:
     """A crop's other side is unknown if it has no label, or only lab labels while this one is from the field."""
-
-    def need(label: str) -> float:
-        others = [
-            other for other in labels if crop_of(other) == crop_of(label) and is_healthy(other) != is_healthy(label)
-        ]
-        known = [other for other in others if label in lab_only or other not in lab_only]
-        return 0.5 if known else SURE_OF_HEALTH
-
-    return list(map(is_healthy, labels)), list(map(need, labels))
+    sides = {label: (crop_of(label), is_healthy(label)) for label in card.labels}
+    anywhere, outdoors = set(sides.values()), {sides[label] for label in sides.keys() - card.lab_only}
+    return [
+        0.5 if (crop, not healthy) in (anywhere if label in card.lab_only else outdoors) else SURE_OF_HEALTH
+        for label, (crop, healthy) in sides.items()
+    ]
 
 
 def _why_unsure(first: str, second: str, crop: str | None) -> str:
@@ -117,6 +119,6 @@ def gaps_in_training(label: str, card: Card) -> list[str]:
     return gaps
 
 
-def given_crop(logits: Tensor, allowed: Tensor) -> Tensor:
+def given_crop(logits: np.ndarray, allowed: np.ndarray) -> np.ndarray:
     """Probabilities with the user's crop as strong evidence, but not as proof: some crops have one label."""
-    return (logits + torch.where(allowed, 1, OTHER_CROP_ODDS).log()).softmax(-1)
+    return softmax(logits + np.log(np.where(allowed, 1, OTHER_CROP_ODDS), dtype=np.float32))

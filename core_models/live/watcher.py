@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from core_models.data.photos import Source
 from core_models.diagnosis import Model
-from core_models.networks.base import Outputs
+from core_models.networks.outputs import Outputs
 from core_models.results import DEFAULT_MIN_SCORE, Diagnosis
 
 MEMORY = 0.6  # the earlier frames' share of a label's evidence
@@ -22,14 +24,16 @@ class Watcher:
     model: Model
     crop: str | None = None
     name: str = ""
-    _earlier: Outputs | None = None
+    _earlier: Outputs[np.ndarray] | None = None
 
     def see(self, image: Source, frame: int = 0, seconds: float = 0) -> Sighting:
         look = self.model.look(image)
         outputs = look.outputs
         if earlier := self._earlier:
-            logits = outputs.logits.lerp(earlier.logits, MEMORY)
-            outputs = outputs._replace(logits=logits, box_logits=outputs.box_logits.lerp(earlier.box_logits, MEMORY))
-        diagnosis = self.model.glance(replace(look, outputs=outputs), self.name, self.crop)
+            outputs = outputs._replace(
+                logits=outputs.logits + MEMORY * (earlier.logits - outputs.logits),
+                box_logits=outputs.box_logits + MEMORY * (earlier.box_logits - outputs.box_logits),
+            )
+        diagnosis = self.model.glance(replace(look, outputs=outputs), self.name, self.crop, DEFAULT_MIN_SCORE)
         self._earlier = outputs if diagnosis.label else None  # after a frame with no leaf comes another plant
-        return Sighting(**dict(diagnosis.above(DEFAULT_MIN_SCORE)), frame=frame, seconds=round(seconds, 3))
+        return Sighting(**dict(diagnosis), frame=frame, seconds=round(seconds, 3))

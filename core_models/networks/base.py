@@ -3,18 +3,11 @@
 from abc import ABC, abstractmethod
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
-
-class Outputs(NamedTuple):
-    """For B photos, L labels and N candidate boxes. A classifier has N = 0."""
-
-    logits: Tensor  # (B, L), for the photo as a whole
-    embedding: Tensor  # (B, D), from which a leaf is told from other things
-    boxes: Tensor  # (B, N, 4), xyxy in shares of the photo
-    leafness: Tensor  # (B, N), from 0 to 1: how sure it is that the box fits a leaf
-    box_logits: Tensor  # (B, N, L), for the leaf in each box
+from core_models.networks.outputs import Outputs
 
 
 class Network[Raw](nn.Module, ABC):
@@ -33,11 +26,19 @@ class Network[Raw](nn.Module, ABC):
         """Features to what the network's loss reads."""
 
     @abstractmethod
-    def decode(self, raw: Raw) -> Outputs:
+    def decode(self, raw: Raw) -> Outputs[Tensor]:
         """The head's result in the form that all networks share."""
 
     def forward(self, images: Tensor) -> Raw:
         return self.head(self.trunk(images))
+
+    @property
+    def device(self) -> torch.device:
+        return next(self.parameters()).device
+
+    def as_tensors(self, features: list[np.ndarray]) -> list[Tensor]:
+        """Kept features, for `head` or `inner_maps`."""
+        return [torch.as_tensor(array, device=self.device) for array in features]
 
     def wake(self, share: float) -> None:
         """For a quick start in training, a deep network may run only this share of its blocks."""
@@ -58,9 +59,10 @@ class PhotoLogits(NamedTuple):
 class Classifier(Network[PhotoLogits]):
     """A network that names the photo and finds no boxes."""
 
-    def decode(self, raw: PhotoLogits) -> Outputs:
+    def decode(self, raw: PhotoLogits) -> Outputs[Tensor]:
         no_boxes = raw.logits[:, None][:, :0]  # (B, 0, L)
-        return Outputs(raw.logits, raw.embedding, no_boxes.new_zeros(len(no_boxes), 0, 4), no_boxes.sum(2), no_boxes)
+        boxes = no_boxes.new_zeros(no_boxes.shape[0], 0, 4)  # `len` would fix the batch size in an export
+        return Outputs(raw.logits, raw.embedding, boxes, no_boxes.sum(2), no_boxes)
 
 
 def boxes_vote(boxes: Tensor, leafness: Tensor, box_logits: Tensor) -> Tensor:
@@ -81,9 +83,3 @@ def boxes_around(distances: Tensor) -> Tensor:
     centres = cell_centres(height, width, distances.device).repeat(1, 2)
     steps = centres.new_tensor([-1 / width, -1 / height, 1 / width, 1 / height])
     return centres + distances.flatten(2).mT * steps
-
-
-def offsets_in_radii(points: Tensor, boxes: Tensor, min_radius: float) -> Tensor:
-    """(..., N, P, 2): where points (P, 2) lie in boxes (..., N, 4), from 0 at a box's centre to ±1 at its edges."""
-    starts, ends = boxes[..., None, :2], boxes[..., None, 2:]
-    return (points - (starts + ends) / 2) / ((ends - starts) / 2).clamp(min=min_radius)

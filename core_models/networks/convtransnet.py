@@ -14,6 +14,15 @@ REDUCTIONS = (8, 4, 2, 1)
 PROJECTION = 1280
 
 
+def channels_first(features: Tensor) -> Tensor:
+    """(B, H, W, C) to (B, C, H, W). By way of three axes, or OpenVINO would reorder the memory at every layer."""
+    return features.flatten(1, 2).mT.unflatten(2, features.shape[1:3])
+
+
+def channels_last(features: Tensor) -> Tensor:
+    return features.flatten(2).mT.unflatten(1, features.shape[2:])
+
+
 class LocalPerceptionUnit(nn.Module):
     """Depthwise 3×3 with a shortcut; stands in for position encoding (eq. 1, and F in eq. 5)."""
 
@@ -22,7 +31,7 @@ class LocalPerceptionUnit(nn.Module):
         self.depthwise = nn.Conv2d(channels, channels, 3, padding=1, groups=channels)
 
     def forward(self, features: Tensor) -> Tensor:  # (B, H, W, C)
-        return features + self.depthwise(features.permute(0, 3, 1, 2)).permute(0, 2, 3, 1)
+        return features + channels_last(self.depthwise(channels_first(features)))
 
 
 class Reduction(nn.Module):
@@ -34,7 +43,8 @@ class Reduction(nn.Module):
 
     def forward(self, features: Tensor) -> Tensor:  # (B, H, W, C) to (B, H / k, W / k, C)
         k = len(self.kernel)
-        return (features.unflatten(2, (-1, k)).unflatten(1, (-1, k)) * self.kernel[:, None]).sum((2, 4))
+        tiles = features.unflatten(2, (-1, k)).unflatten(1, (-1, k)).flatten(0, 1)  # OpenVINO is slow on six axes
+        return (tiles * self.kernel[:, None]).sum((1, 3)).unflatten(0, (features.shape[0], -1))
 
 
 class PositionBias(nn.Module):
@@ -118,11 +128,11 @@ class Stage(nn.Module):
         self.awake = depth
 
     def forward(self, features: Tensor) -> Tensor:  # (B, C, H, W)
-        features = self.embed(features).permute(0, 2, 3, 1)
+        features = channels_last(self.embed(features))
         bias = self.position(*features.shape[1:3]).to(features.dtype)
         for block in self.blocks[: self.awake]:
             features = block(features, bias)
-        return self.norm(features).permute(0, 3, 1, 2)
+        return channels_first(self.norm(features))
 
 
 class ConvTransNet(Classifier):

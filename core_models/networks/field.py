@@ -7,8 +7,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import layer_norm
 
-from core_models.networks.base import Network, Outputs, boxes_around, cell_centres, offsets_in_radii
+from core_models.networks.base import Network, boxes_around, cell_centres
 from core_models.networks.dinov2 import PATCH, WIDTH, blocks_of, embed, frozen_dinov2, patch_map
+from core_models.networks.outputs import Outputs, offsets_in_radii
 
 TUNED_BLOCKS = 4
 
@@ -84,7 +85,7 @@ class Field(Network[FieldMaps]):
         maps = self.name_photo(embedding), self.name_patch(patches), found[:, 0], found[:, 1:], embedding, patches
         return FieldMaps(*(tensor.float() for tensor in maps))
 
-    def decode(self, raw: FieldMaps) -> Outputs:
+    def decode(self, raw: FieldMaps) -> Outputs[Tensor]:
         boxes = boxes_around(raw.log_distances.exp()).clamp(0, 1)
         return Outputs(
             logits=(raw.photo_logits + on_leaves(raw.patch_logits, raw)) / 2,

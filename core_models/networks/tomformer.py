@@ -9,7 +9,8 @@ from torch.nn.functional import interpolate
 from torchvision.ops import box_convert
 
 from core_models.networks import dinov2
-from core_models.networks.base import Network, Outputs, boxes_vote, cell_centres
+from core_models.networks.base import Network, boxes_vote, cell_centres
+from core_models.networks.outputs import Outputs
 
 WIDTH = 128
 CNN_WIDTH = 32
@@ -129,7 +130,7 @@ class TomFormer(Network[QuerySets]):
         boxes = box_convert((self.locate(queries).float() + self.anchors).sigmoid(), "cxcywh", "xyxy")
         return QuerySets(self.classify(queries).float(), boxes, patches.float(), patches.mean((2, 3)).float())
 
-    def decode(self, raw: QuerySets) -> Outputs:
+    def decode(self, raw: QuerySets) -> Outputs[Tensor]:
         logits, boxes = raw.logits[:, -1], raw.boxes[:, -1].clamp(0, 1)
         leafness = 1 - logits.softmax(-1)[..., -1]
         return Outputs(boxes_vote(boxes, leafness, logits[..., :-1]), raw.embedding, boxes, leafness, logits[..., :-1])

@@ -6,13 +6,11 @@ from functools import cache, partial
 from typing import Any
 
 import numpy as np
-import torch
 from PIL import Image
 from scipy.optimize import minimize_scalar
+from scipy.special import log_softmax
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import StratifiedKFold, cross_val_predict
-from torch import Tensor
-from torch.nn.functional import cross_entropy, normalize
 from tqdm import tqdm
 
 from core_models.data.drawings import draw_blank, draw_leaf
@@ -20,9 +18,10 @@ from core_models.data.examples import Example
 from core_models.data.labels import is_healthy
 from core_models.data.photos import Source
 from core_models.diagnosis import Model
+from core_models.inference.arrays import softmax, unit
 from core_models.inference.card import Calibration
 from core_models.inference.familiarity import unpack_familiarity
-from core_models.networks.base import Outputs
+from core_models.networks.outputs import Outputs
 from core_models.training.familiarity import fit_familiarity
 
 BLANKS, DRAWN_LEAVES = 60, 12
@@ -47,14 +46,14 @@ def calibrate(
     known = [number for number, example in enumerate(valid) if example.label in labels]
     hardest = [number for number in known if valid[number].boxes] or known
 
-    embeddings = normalize(torch.stack([output.embedding for output in outputs]))
-    weights, bias = fit_refusal(embeddings.numpy(), np.arange(len(outputs)) < len(leaves), hardest)
+    embeddings = unit(np.stack([output.embedding for output in outputs]))
+    weights, bias = fit_refusal(embeddings, np.arange(len(outputs)) < len(leaves), hardest)
     refusal = Calibration(leaf_weights=tuple(weights.astype(float).round(4)), leaf_bias=bias)
     return fit_doubt(model, refusal, train, [valid[n] for n in hardest], [outputs[n] for n in hardest])
 
 
 def fit_doubt(
-    model: Model, refusal: Calibration, train: list[Example], hard: list[Example], outputs: list[Outputs]
+    model: Model, refusal: Calibration, train: list[Example], hard: list[Example], outputs: list[Outputs[np.ndarray]]
 ) -> tuple[Calibration, bytes | None]:
     """Add to `refusal` all that tells `diagnosed` from `uncertain`. The `outputs` are those of the `hard` photos."""
     labels = model.card.labels
@@ -62,39 +61,37 @@ def fit_doubt(
     if len(hard) < MIN_HARD_PHOTOS or len({is_healthy(str(example.label)) for example in train}) < 2:
         return refusal.model_copy(update=fit_confidence(logits, truth)), None
 
-    typical, sick = _few_of_each_label(train), torch.tensor([not is_healthy(label) for label in labels])
+    typical, sick = _few_of_each_label(train), np.array([not is_healthy(label) for label in labels])
     _, learned = _stacked(_outputs(model, [example.path for example in typical]))
-    boxed = torch.tensor([bool(example.boxes) for example in typical])
-    fails_outdoors = boxed.any() and not boxed.all() and (logits.argmax(1) == truth).float().mean() < FAILING
+    boxed = np.array([bool(example.boxes) for example in typical])
+    fails_outdoors = boxed.any() and not boxed.all() and (logits.argmax(1) == truth).mean() < FAILING
     outdoors = boxed if fails_outdoors else None
     file = fit_familiarity(learned, _numbered(typical, labels), sick, embeddings, logits.argmax(1), outdoors)
     sureness = partial(unpack_familiarity(file).sureness, embedding=embeddings)
     fitted = fit_confidence(logits, truth, sureness)
     if fails_outdoors:  # the few field photos that would pass may be right by luck
-        fitted["min_probability"] = max(
-            SURE_IN_THE_LAB, float(sureness((logits / fitted["temperature"]).softmax(1)).max())
-        )
+        fitted["min_probability"] = max(SURE_IN_THE_LAB, float(sureness(softmax(logits / fitted["temperature"])).max()))
     return refusal.model_copy(update=fitted | {"familiarity_sha256": hashlib.sha256(file).hexdigest()}), file
 
 
-def fit_confidence(logits: Tensor, truth: Tensor, sureness: Callable[[Tensor], Tensor] = torch.clone) -> dict[str, Any]:
+def fit_confidence(
+    logits: np.ndarray, truth: np.ndarray, sureness: Callable[[np.ndarray], np.ndarray] = np.copy
+) -> dict[str, Any]:
     temperature, answers = fit_temperature(logits, truth), logits.argmax(1)
-    threshold = fit_threshold(
-        sureness((logits / temperature).softmax(1))[range(len(answers)), answers], answers == truth
-    )
+    threshold = fit_threshold(sureness(softmax(logits / temperature))[range(len(answers)), answers], answers == truth)
     return {"temperature": round(temperature, 4), "min_probability": round(threshold, 4)}
 
 
-def _outputs(model: Model, sources: Sequence[Source]) -> list[Outputs]:
+def _outputs(model: Model, sources: Sequence[Source]) -> list[Outputs[np.ndarray]]:
     return [look.outputs for look in model.map(Model.look, tqdm(sources, "Calibrating", unit="photo", leave=False))]
 
 
-def _stacked(outputs: list[Outputs]) -> tuple[Tensor, Tensor]:
-    return torch.stack([each.logits for each in outputs]), torch.stack([each.embedding for each in outputs])
+def _stacked(outputs: list[Outputs[np.ndarray]]) -> tuple[np.ndarray, np.ndarray]:
+    return np.stack([each.logits for each in outputs]), np.stack([each.embedding for each in outputs])
 
 
-def _numbered(examples: list[Example], labels: Sequence[str]) -> Tensor:
-    return torch.tensor([labels.index(str(example.label)) for example in examples])
+def _numbered(examples: list[Example], labels: Sequence[str]) -> np.ndarray:
+    return np.array([labels.index(str(example.label)) for example in examples])
 
 
 def _few_of_each_label(examples: list[Example]) -> list[Example]:
@@ -127,14 +124,16 @@ def eased_bias(bias: float, margins_of_leaves: np.ndarray) -> float:
     return round(float(bias - min(0, np.quantile(margins_of_leaves, LEAVES_REFUSED))), 4)
 
 
-def fit_temperature(logits: Tensor, truth: Tensor) -> float:
+def fit_temperature(logits: np.ndarray, truth: np.ndarray) -> float:
     """Temperature scaling (Guo et al. 2017). The bounds keep a flawless split from making all answers certain."""
-    return float(minimize_scalar(lambda t: cross_entropy(logits / t, truth).item(), bounds=(0.5, 5)).x)
+    return float(
+        minimize_scalar(lambda t: -log_softmax(logits / t, 1)[range(len(truth)), truth].mean(), bounds=(0.5, 5)).x
+    )
 
 
-def fit_threshold(probabilities: Tensor, right: Tensor) -> float:
+def fit_threshold(probabilities: np.ndarray, right: np.ndarray) -> float:
     """The lowest probability, from one half up, above which answers are right often enough; 1 if none is."""
-    ordered, order = probabilities.sort(descending=True)
-    accuracy = right[order].cumsum(0) / torch.arange(1, len(order) + 1)
-    good = ordered[accuracy >= RIGHT_WHEN_DIAGNOSED]
+    order = np.argsort(-probabilities, stable=True)
+    accuracy = right[order].cumsum() / np.arange(1, len(order) + 1)
+    good = probabilities[order][accuracy >= RIGHT_WHEN_DIAGNOSED]
     return max(0.5, float(good[-1])) if len(good) else 1

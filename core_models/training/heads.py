@@ -11,11 +11,12 @@ from safetensors.torch import load_file
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import confusion_matrix
 from torch import Tensor
-from torch.nn.functional import linear, normalize
+from torch.nn.functional import linear
 
 from core_models.data.examples import Example
 from core_models.diagnosis import Model
 from core_models.evaluation.records import Track
+from core_models.inference.arrays import margin
 from core_models.inference.card import WEIGHTS_FILE, Calibration
 from core_models.inference.weights import unpack
 from core_models.networks.field import on_leaves
@@ -50,7 +51,9 @@ def teach(start: Path, plan: Plan, track: Track) -> Taught:
     }
     return Taught(
         unpack(load_file(start / WEIGHTS_FILE)) | layers,
-        _accepting(inputs[0], parent.card.calibration).model_copy(update=fit_confidence(logits, truth[valid])),
+        _accepting(inputs[0], parent.card.calibration).model_copy(
+            update=fit_confidence(logits.numpy(), truth[valid].numpy())
+        ),
         pd.DataFrame(counts, pd.Index(labels, name="truth"), labels),
     )
 
@@ -58,7 +61,7 @@ def teach(start: Path, plan: Plan, track: Track) -> Taught:
 @torch.no_grad()
 def _inputs(parent: Model, example: Example) -> Sequence[Tensor]:
     """What the layer that names the photo reads, and what the one that names the patches reads on the leaves."""
-    maps = parent.network.head(parent.look(example.path).features)
+    maps = parent.network.head(parent.network.as_tensors(parent.look(example.path).features))
     return maps.embedding[0].cpu(), on_leaves(maps.patches, maps)[0].cpu()
 
 
@@ -71,7 +74,5 @@ def _fit(inputs: Tensor, truth: Tensor) -> Layer:
 
 def _accepting(embeddings: Tensor, calibration: Calibration) -> Calibration:
     """The parent's rule for "leaf", which has seen real non-leaves, eased for the new crop."""
-    margins = normalize(embeddings) @ torch.tensor(calibration.leaf_weights) + calibration.leaf_bias
-    return Calibration(
-        leaf_weights=calibration.leaf_weights, leaf_bias=eased_bias(calibration.leaf_bias, margins.numpy())
-    )
+    margins = margin(embeddings.numpy(), calibration.leaf_weights, calibration.leaf_bias)
+    return Calibration(leaf_weights=calibration.leaf_weights, leaf_bias=eased_bias(calibration.leaf_bias, margins))

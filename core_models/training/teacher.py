@@ -3,6 +3,7 @@
 import hashlib
 from dataclasses import dataclass, replace
 
+import numpy as np
 import torch
 from safetensors.torch import load_file, save
 from torch import Tensor
@@ -51,7 +52,7 @@ def _teach(teacher: Model, examples: list[Example]) -> Lessons:
     def look(example: Example) -> tuple[Tensor, Look]:
         """The teacher's Grad-CAM layer as (GRID × GRID, C), and its whole look."""
         seen = teacher.look(example.path)
-        patches = adaptive_avg_pool2d(seen.features[teacher.network.cam_features[0]][0].float().cpu(), GRID)
+        patches = adaptive_avg_pool2d(torch.from_numpy(seen.features[teacher.network.cam_features[0]][0]), GRID)
         return layer_norm(patches.flatten(1).T, [len(patches)]), seen
 
     sample = torch.cat([look(example)[0] for example in examples[:: 1 + len(examples) // 200]])
@@ -65,7 +66,6 @@ def _teach(teacher: Model, examples: list[Example]) -> Lessons:
         patches, seen = look(example)
         lessons.maps[number] = ((patches - mean) @ basis).T.unflatten(1, (GRID, GRID))
         boxes, leafness = seen.outputs.boxes, seen.outputs.leafness
-        leaves = select_boxes(boxes, leafness, torch.ones(len(boxes), 1))
-        sure = leaves.candidates[leaves.scores >= SURE_LEAF][:BOXES]
-        lessons.boxes[number, : len(sure)] = boxes[sure]
+        sure = select_boxes(boxes, leafness, np.ones((len(boxes), 1)), SURE_LEAF).candidates[:BOXES]
+        lessons.boxes[number, : len(sure)] = torch.from_numpy(boxes[sure])
     return lessons

@@ -50,7 +50,7 @@ class C3k2(nn.Module):
 
     def forward(self, features: Tensor) -> Tensor:
         parts = self.split(features)
-        return self.merge(torch.cat([parts, self.refine(parts.chunk(2, 1)[1])], 1))
+        return self.merge(torch.cat([parts, self.refine(parts[:, parts.shape[1] // 2 :])], 1))
 
 
 class SPPF(nn.Module):

@@ -8,7 +8,8 @@ from torch.nn.functional import interpolate, logsigmoid
 
 from core_models.networks.atd_net.blocks import SPPF, ADown, C3k2, Conv
 from core_models.networks.atd_net.texture import TextureAttention
-from core_models.networks.base import Network, Outputs, boxes_around, boxes_vote
+from core_models.networks.base import Network, boxes_around, boxes_vote
+from core_models.networks.outputs import Outputs
 
 BINS = 16  # a box's edge is a distribution over 0 to 15 cells from its cell
 
@@ -84,7 +85,7 @@ class ATDNet(Network[CellMaps]):
         prior = -0.4 * torch.arange(BINS, device=embedding.device)[:, None, None]  # boxes start four cells wide
         return CellMaps(list(classes), [level * self.sharpness + prior for level in edges], embedding)
 
-    def decode(self, raw: CellMaps) -> Outputs:
+    def decode(self, raw: CellMaps) -> Outputs[Tensor]:
         boxes = cell_boxes(raw).clamp(0, 1)
         log_scores = logsigmoid(all_cells(raw.class_logits))
         leafness = log_scores.exp().sum(-1).clamp(max=1)

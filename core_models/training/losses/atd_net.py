@@ -9,7 +9,8 @@ from torchvision.ops import box_iou, complete_box_iou_loss
 
 from core_models.inference.card import Card
 from core_models.networks.atd_net.network import BINS, CellMaps, all_cells, cell_boxes
-from core_models.networks.base import cell_centres, offsets_in_radii
+from core_models.networks.base import cell_centres
+from core_models.networks.outputs import offsets_in_radii
 from core_models.training.batches import Batch
 from core_models.training.losses.base import Loss, assign_by_centre, weighted_mean
 from core_models.training.recipe import Recipe

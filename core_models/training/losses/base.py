@@ -5,7 +5,8 @@ from torch import Tensor, nn
 from torchvision.ops import box_area
 
 from core_models.inference.card import Card
-from core_models.networks.base import cell_centres, offsets_in_radii
+from core_models.networks.base import cell_centres
+from core_models.networks.outputs import offsets_in_radii
 from core_models.training.batches import Batch
 from core_models.training.recipe import Recipe
 

@@ -1,0 +1,51 @@
+"""What this machine's processor can do, found without torch, which takes seconds to import."""
+
+import os
+import shutil
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from importlib.metadata import version
+from threading import RLock
+
+import cv2
+import openvino as ov
+import psutil
+from threadpoolctl import ThreadpoolController
+
+_narrowing = RLock()
+
+
+def may_have_gpu() -> bool:
+    """If not, torch need not be asked."""
+    builds = ("rocm", "xpu")
+    return sys.platform == "darwin" or bool(shutil.which("nvidia-smi")) or any(b in version("torch") for b in builds)
+
+
+def threads() -> int:
+    """As many as torch would use."""
+    if (asked := os.environ.get("OMP_NUM_THREADS", "")).isdecimal() and int(asked):
+        return int(asked)
+    return min(os.process_cpu_count() or 1, psutil.cpu_count(logical=False) or 1)
+
+
+@cache
+def instruction_sets() -> tuple[str, ...]:
+    return tuple(cv2.getHardwareFeatureName(number) for number in range(512) if cv2.checkHardwareSupport(number))
+
+
+def best_precision() -> str:
+    if ov.Core().get_property("CPU", "INFERENCE_PRECISION_HINT") == ov.Type.bf16:
+        return "bf16"
+    return "int8" if {"AVX_VNNI", "AVX512VNNI"} & set(instruction_sets()) else "fp32"
+
+
+@contextmanager
+def on_one_thread() -> Iterator[None]:
+    """For NumPy's small matrix products. Its other threads would spin on after them, and slow the network."""
+    with _narrowing, _pools().limit(limits=1, user_api="blas"):
+        yield
+
+
+_pools = cache(ThreadpoolController)
