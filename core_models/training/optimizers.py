@@ -24,7 +24,7 @@ def make_optimizer(learner: nn.Module, recipe: Recipe) -> torch.optim.Optimizer:
         return Muon(groups, betas=(0.9, 0.95))
     if recipe.optimizer == "sgd":
         return torch.optim.SGD(groups, momentum=recipe.momentum)
-    return torch.optim.AdamW(groups)
+    return torch.optim.AdamW(groups, fused=True)
 
 
 def schedule(step: int, recipe: Recipe) -> float:
