@@ -36,6 +36,8 @@ def overlay(seen: Diagnosis) -> dict[str, Any]:
 
 @st.fragment
 def watch(watcher: Watcher) -> None:
+    if (st.session_state.model, st.session_state.crop) != (watcher.model.name, watcher.crop):
+        st.rerun()  # a choice that arrives together with a frame runs only this fragment
     frame = st.session_state.get("camera", {}).get("frame")
     live = frame and not frame["frozen"]
     answer = {"id": frame["id"], **overlay(watcher.see(b64decode(frame["jpeg"])))} if live else None

@@ -55,6 +55,22 @@ def test_live_draws_boxes_on_the_camera_and_freezes_a_frame(page):
     expect(part(page, "verdict")).to_have_count(0)
 
 
+def test_the_camera_runs_on_under_another_model_and_stops_when_the_page_is_left(page):
+    visit(page, "Live")
+    page.get_by_role("button", name="Start the camera").click()
+    for model in ("atd-net", "field", "tomformer", "field"):
+        expect(page.locator("#rate")).to_contain_text("frames a second")
+        choose(page, "Model", model)
+        page.wait_for_timeout(1500)
+    expect(page.locator("#verdict")).to_contain_text("Corn: rust")
+    track = page.locator("video").evaluate_handle("video => video.srcObject.getTracks()[0]")
+    visit(page, "Guide")
+    page.wait_for_function("track => track.readyState == 'ended'", arg=track)
+    visit(page, "Live")
+    page.wait_for_timeout(1000)
+    assert page.locator("video").evaluate("video => video.srcObject") is None
+
+
 def test_a_taught_model_joins_the_picker(page, drawn_set, tmp_path):
     visit(page, "Train")
     with page.expect_response(re.compile("upload_file")):

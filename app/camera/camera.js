@@ -9,9 +9,9 @@ class Viewer {
     this.video = this.part("video");
     this.canvas = document.createElement("canvas");
     this.sent = [];
-    this.part("#camera").onclick = () => this.play(() => this.useCamera());
+    this.part("#camera").onclick = () => this.play();
     this.part("#open").onclick = () => this.part("input").click();
-    this.part("input").onchange = ({ target }) => this.play(() => (this.video.src = URL.createObjectURL(target.files[0])));
+    this.part("input").onchange = ({ target }) => this.play(target.files[0]);
     this.part("#freeze").onclick = () => (this.video.paused ? this.resume() : this.freeze());
     this.part("#stop").onclick = () => this.stop();
   }
@@ -23,32 +23,44 @@ class Viewer {
     this.video.srcObject.getTracks()[0].onended = () => this.stop("The camera was lost.");
   }
 
-  async play(connect) {
-    this.stop("Starting…");
+  // A video file, or else the camera.
+  async play(file) {
+    this.release("Starting…");
+    this.source = { file };
     try {
-      await connect();
+      if (file) this.video.src = URL.createObjectURL(file);
+      else await this.useCamera();
       await this.resume();
       this.showControls(true);
     } catch (error) {
+      if (!this.video.isConnected) return this.release();
       this.stop(`No picture: ${error.message}`);
     }
   }
 
   async resume() {
     await this.video.play();
+    remember(this.source);
     this.part("#freeze").textContent = "Freeze and diagnose";
     this.answers = [];
     this.timer = setInterval(() => this.send(), 50);
   }
 
   freeze() {
+    globalThis.playing = null;
     this.video.pause();
     this.part("#freeze").textContent = "Go on";
     this.forget("Frozen. Its diagnosis is below.");
     this.post({ id: Date.now(), frozen: true, jpeg: this.grab(Infinity) });
   }
 
-  stop(message = "") {
+  stop(message) {
+    globalThis.playing = null;
+    this.release(message);
+  }
+
+  release(message = "") {
+    this.source = null;
     this.video.srcObject?.getTracks().forEach((track) => track.stop());
     this.video.pause();
     this.video.srcObject = null;
@@ -77,7 +89,7 @@ class Viewer {
   }
 
   send() {
-    if (!this.video.isConnected) return this.stop();
+    if (!this.video.isConnected) return this.release();
     this.sent = this.sent.filter((id) => id > Date.now() - PATIENCE_MS);
     if (this.sent.length >= IN_FLIGHT) return;
     this.sent.push(Date.now());
@@ -95,6 +107,16 @@ class Viewer {
   }
 }
 
+// Streamlit may unmount the viewer while the page runs again. It plays on once it is back, unless the page was left.
+function remember(source) {
+  const page = location.pathname;
+  const playing = (globalThis.playing = { ...source });
+  const watch = setInterval(() => {
+    if (globalThis.playing !== playing) clearInterval(watch);
+    else if (location.pathname !== page) globalThis.playing = null;
+  }, 50);
+}
+
 function outline({ xyxy: [left, top, right, bottom], text, colour }) {
   const box = document.createElement("div");
   box.style.inset = [top, 1 - right, 1 - bottom, left].map((share) => `${100 * share}%`).join(" ");
@@ -106,6 +128,7 @@ function outline({ xyxy: [left, top, right, bottom], text, colour }) {
 export default function ({ parentElement, data, setStateValue }) {
   const viewer = (parentElement.viewer ??= new Viewer(parentElement));
   viewer.post = (frame) => setStateValue("frame", frame);
+  if (globalThis.playing && !viewer.source) viewer.play(globalThis.playing.file);
   if (data) viewer.receive(data);
-  return () => viewer.stop();
+  return () => viewer.release();
 }
