@@ -18,7 +18,7 @@ from core_models.explain.features import as_picture
 from core_models.explain.severity import Symptoms, find_symptoms
 from core_models.inference.arrays import softmax
 from core_models.inference.card import Card, read_card
-from core_models.inference.cpu import on_one_thread, threads
+from core_models.inference.cpu import THREADS, on_one_thread
 from core_models.inference.familiarity import Familiarity, read_familiarity
 from core_models.inference.look import Look, Runner, look_at
 from core_models.inference.quality import flaw_of, is_grey
@@ -87,7 +87,7 @@ class Model:
         """`work` on several items at once, so that one photo is decoded while others are in the network."""
         first = list(islice(items := iter(items), 2))
         model = replace(self, runner=self.runner.for_many) if len(first) > 1 else self
-        workers = min(MAX_WORKERS, threads() + 1)
+        workers = min(MAX_WORKERS, THREADS + 1)
         with ThreadPoolExecutor(workers) as pool:
             yield from pool.map(partial(work, model), chain(first, items), buffersize=2 * workers)
 

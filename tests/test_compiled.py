@@ -17,6 +17,7 @@ from core_models.inference.compiled import Compiled
 from core_models.inference.int8 import EXACT_LAYERS, quantise
 from core_models.inference.registry import shipped_models
 from core_models.inference.weights import pack
+from tests.emulation import NO_INTEGER_KERNELS
 from tests.helpers import ROOT, in_fp32
 
 
@@ -50,6 +51,22 @@ def test_a_warm_start_needs_neither_torch_nor_the_hub(field, drawing):
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert "openvino" in loaded
     assert not {"torch", "huggingface_hub", "openvino_telemetry.main"} & set(loaded)
+
+
+FIRST_PASSES = """
+import concurrent.futures, threading, core_models, numpy
+runners, start = [core_models.load_model("tssc", "cpu").runner for _ in range(4)], threading.Barrier(4)
+def run(runner):
+    runner._idle, start.wait()
+    return runner(numpy.zeros((1, 96, 96, 3), "uint8"))[1].logits.tobytes()
+print(len(set(concurrent.futures.ThreadPoolExecutor(4).map(run, runners))))
+"""
+
+
+def test_threads_that_all_start_at_once_do_not_hang():
+    """Unguarded, about one fresh process in three does."""
+    for _ in range(6):
+        assert subprocess.check_output([sys.executable, "-c", FIRST_PASSES], text=True, timeout=120) == "1\n"
 
 
 @pytest.fixture
@@ -102,9 +119,8 @@ def test_int8_layers_stay_close_whatever_the_range_of_each_token():
         flow = ops.matmul(flow, rng.normal(0, 1 / 16, (256, 256)).astype(np.float32), False, bool(layer % 2))
     graph = ov.Model([flow], [tokens])
     inputs = (rng.normal(1, 1, (1, 6, 256)) * np.logspace(-3, 2, 6)[:, None]).astype(np.float32)
-    options = {"INFERENCE_PRECISION_HINT": "f32", "LP_TRANSFORMS_MODE": "NO"}
-    exact = ov.compile_model(graph, "CPU", options)(inputs)[0]
+    exact = ov.compile_model(graph, "CPU", NO_INTEGER_KERNELS)(inputs)[0]
     quantise(graph)
-    errors = (ov.compile_model(graph, "CPU", options)(inputs)[0] - exact).std(-1) / exact.std(-1)
+    errors = (ov.compile_model(graph, "CPU", NO_INTEGER_KERNELS)(inputs)[0] - exact).std(-1) / exact.std(-1)
     assert errors.min() > 1e-3
     assert errors.max() < 0.02

@@ -6,7 +6,7 @@ import subprocess
 import sys
 import threading
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -19,7 +19,7 @@ import openvino as ov
 
 from core_models.files import write_whole
 from core_models.inference.card import WEIGHTS_FILE, Card
-from core_models.inference.cpu import best_precision, instruction_sets, threads
+from core_models.inference.cpu import THREADS, best_precision, instruction_sets
 from core_models.networks.outputs import Outputs
 from core_models.paths import cache_folder
 
@@ -32,6 +32,9 @@ PACKAGE = Path(__file__).parents[1]
 SOURCES = ("networks/**/*.py", "inference/compiler.py", "inference/devices.py", "inference/int8.py")
 
 type Arrays = tuple[np.ndarray, ...]
+
+# OpenVINO's bindings can deadlock if two threads give them their first arrays at once.
+_first_pass, _has_run = threading.Lock(), threading.Event()
 
 
 class NotCompilable(Exception):
@@ -68,11 +71,13 @@ class Compiled:
 
     @cached_property
     def for_many(self) -> Self:
-        return replace(self, streams=min(MAX_STREAMS, threads()))
+        return replace(self, streams=min(MAX_STREAMS, THREADS))
 
     def __call__(self, pixels: np.ndarray) -> tuple[list[np.ndarray], Outputs[np.ndarray]]:
         """Each photo goes through by itself, so its answer cannot depend on another."""
-        features, outputs = zip(*map(self._run, pixels), strict=True)
+        with nullcontext() if _has_run.is_set() else _first_pass:
+            features, outputs = zip(*map(self._run, pixels), strict=True)
+            _has_run.set()
         return _joined(features), Outputs(*_joined(outputs))
 
     def _run(self, photo: np.ndarray) -> tuple[Arrays, Arrays]:
@@ -89,7 +94,7 @@ class Compiled:
     @cached_property
     def _idle(self) -> SimpleQueue[list[ov.InferRequest]]:
         """For each stream that is free, a request to each part."""
-        cores = {"INFERENCE_NUM_THREADS": threads(), "NUM_STREAMS": self.streams}
+        cores = {"INFERENCE_NUM_THREADS": THREADS, "NUM_STREAMS": self.streams}
         blobs, idle = _read(self.file) or self._compile(), SimpleQueue[list[ov.InferRequest]]()
         parts = [ov.Core().import_model(blobs[p], "CPU", hint | cores) for p, hint in hints(self.precision).items()]
         for _ in range(self.streams):

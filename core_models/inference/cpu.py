@@ -14,7 +14,7 @@ import openvino as ov
 import psutil
 from threadpoolctl import ThreadpoolController
 
-_narrowing = RLock()
+_pools, _narrowing = cache(ThreadpoolController), RLock()
 
 
 def may_have_gpu() -> bool:
@@ -23,11 +23,13 @@ def may_have_gpu() -> bool:
     return sys.platform == "darwin" or bool(shutil.which("nvidia-smi")) or any(b in version("torch") for b in builds)
 
 
-def threads() -> int:
-    """As many as torch would use."""
+def _threads() -> int:
     if (asked := os.environ.get("OMP_NUM_THREADS", "")).isdecimal() and int(asked):
         return int(asked)
     return min(os.process_cpu_count() or 1, psutil.cpu_count(logical=False) or 1)
+
+
+THREADS = _threads()  # as many as torch would use
 
 
 @cache
@@ -46,6 +48,3 @@ def on_one_thread() -> Iterator[None]:
     """For NumPy's small matrix products. Its other threads would spin on after them, and slow the network."""
     with _narrowing, _pools().limit(limits=1, user_api="blas"):
         yield
-
-
-_pools = cache(ThreadpoolController)
