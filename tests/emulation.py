@@ -17,11 +17,12 @@ NO_INTEGER_KERNELS = {"INFERENCE_PRECISION_HINT": "f32", "LP_TRANSFORMS_MODE": "
 
 
 class Rounding(TorchFunctionMode):
-    """Every input of every operation in bf16. OpenVINO fuses many, and so rounds less often."""
+    """bf16 for the operands of products, sums and layer norms. Batch norms and activations are fused, so not there."""
 
     def __torch_function__(self, function, types, args=(), kwargs=None):
-        rounded = tree_map_only(torch.Tensor, lambda t: t.bfloat16().float() if t.is_floating_point() else t, args)
-        return function(*rounded, **kwargs or {})
+        if function.__name__.strip("_") in ("conv2d", "linear", "matmul", "add", "layer_norm"):
+            args = (*tree_map_only(torch.Tensor, lambda tensor: tensor.bfloat16().float(), args[:2]), *args[2:])
+        return function(*args, **kwargs or {})
 
 
 def in_bf16(model):

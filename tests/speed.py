@@ -24,14 +24,16 @@ from core_models.evaluation.metrics import score
 from core_models.evaluation.tables import read_study, write_study
 from core_models.evaluation.timing import time_interleaved
 from core_models.inference.devices import describe_hardware, has_fast_bf16, to_input
-from core_models.inference.registry import shipped_models
+from core_models.inference.registry import network_entry, shipped_models
 from core_models.inference.weights import build_network
 from core_models.networks.dinov2 import patch_map
 from core_models.training.batches import Batches
 from core_models.training.learner import Learner
 from core_models.training.loop import fit
 from core_models.training.plan import plan_run
+from core_models.training.recipe import read_recipe
 from tests.browsing import click_cell, part, redrawing, serving_app, settle, upload
+from tests.emulation import in_bf16, in_int8
 from tests.helpers import LEAFLENS, ROOT, as_from_a_phone, in_fp32
 from tests.peers import plain_loop
 
@@ -41,12 +43,12 @@ run = partial(subprocess.run, check=True, capture_output=True)
 
 @pytest.fixture
 def keep(field):
-    """Put a row in a stored table, in place of the one with the same first cell."""
+    """Put a row in a stored table, in place of the one with the same `what` and `against`."""
 
     def keep_row(table, **row):
-        key, hardware = next(iter(row)), describe_hardware("cpu", field.runner.precision)
-        rows = {each[key]: each for each in read_study(table).to_dict("records")}
-        write_study(table, pd.DataFrame((rows | {row[key]: row | {"hardware": hardware}}).values()))
+        row["hardware"] = describe_hardware("cpu", field.runner.precision)
+        rows = {(each["what"], each.get("against")): each for each in [*read_study(table).to_dict("records"), row]}
+        write_study(table, pd.DataFrame(rows.values()))
         print(f"\n{row}")
 
     return keep_row
@@ -86,11 +88,12 @@ def test_each_network(name, race, rust_photo):
 
 
 def test_a_folder(race, phone_photos, tmp_path):
-    folder = folder_of(phone_photos, 100, tmp_path / "photos")
-    usual = partial(run, [sys.executable, ROOT / "tests/peers.py", folder])
-    for name in ("field", "atd-net"):
+    for name, count in (("field", 100), ("atd-net", 100), ("field", 1)):
+        folder = folder_of(phone_photos, count, tmp_path / f"{name}{count}")
+        usual = partial(run, [sys.executable, ROOT / "tests/peers.py", folder])
         ours = partial(run, [*LEAFLENS, "diagnose", folder, "--model", name])
-        race(f"`diagnose` with `{name}`, each of 100 phone photos", ours, "the usual script", usual, 1, 0, per=100)
+        what = f"`diagnose` with `{name}`, {f'each of {count} phone photos' if count > 1 else 'one phone photo'}"
+        race(what, ours, "the usual script", usual, 3, 0, per=count)
 
 
 def test_boxes(race, plantdoc, phone_photos, tmp_path, monkeypatch):
@@ -99,13 +102,17 @@ def test_boxes(race, plantdoc, phone_photos, tmp_path, monkeypatch):
     (tmp_path / "Ultralytics").mkdir()
     (tmp_path / "Ultralytics/Arial.ttf").symlink_to(f"{get_data_path()}/fonts/ttf/DejaVuSans.ttf")
     model, threads = load_model("atd-net", "cpu"), torch.get_num_threads()
-    yolo = pytest.importorskip("ultralytics").YOLO("yolo11n.yaml")
-    predict = partial(yolo.predict, imgsz=model.card.preprocessing.size, device="cpu", verbose=False)
-    predict(plantdoc[0].path)
-    torch.set_num_threads(threads)  # Ultralytics lowers them
-    for kind, photos in {"small": [e.path for e in plantdoc[::24]], "phone": phone_photos}.items():
-        ours, theirs = (lambda each=each, photos=photos: list(map(each, photos)) for each in (model.diagnose, predict))
-        race(f"`atd-net`, a {kind} photo to boxes", ours, "YOLO11n's `predict`", theirs, 5, 1, per=len(photos))
+    yolo, size = pytest.importorskip("ultralytics").YOLO, model.card.preprocessing.size
+    monkeypatch.chdir(tmp_path)
+    exported = yolo(yolo("yolo11n.yaml").export(format="onnx", imgsz=size, simplify=False), "detect")
+    peers = {"YOLO11n's `predict`": yolo("yolo11n.yaml"), "YOLO11n exported to ONNX Runtime": exported}
+    for against, peer in peers.items():
+        predict = partial(peer.predict, imgsz=size, device="cpu", verbose=False)
+        predict(plantdoc[0].path)
+        torch.set_num_threads(threads)  # Ultralytics lowers them
+        for kind, photos in {"small": [e.path for e in plantdoc[::6]], "phone": phone_photos}.items():
+            ours, theirs = (lambda each=each, on=photos: list(map(each, on)) for each in (model.diagnose, predict))
+            race(f"`atd-net`, a {kind} photo to boxes", ours, against, theirs, 15, 1, per=len(photos))
 
 
 class Whole(torch.nn.Module):
@@ -128,8 +135,9 @@ def test_grad_cam(race, field, rust_photo):
 
 @pytest.mark.parametrize("name", ["tssc", "convtransnet-s"])
 def test_training(name, race, data, tmp_path):
-    steps = {"tssc": 60, "convtransnet-s": 10}[name]
-    plan = plan_run(name, ["bean"], "small", [f"steps={steps}", "sizes=[96]", "chunk=16"], None)
+    steps = {"tssc": 120, "convtransnet-s": 40}[name]
+    chunk = read_recipe(name, "default").chunk
+    plan = plan_run(name, ["bean"], "small", [f"steps={steps}", "sizes=[96]", f"chunk={chunk}"], None)
     recipe, card = plan.recipe, plan.card
 
     def ours():
@@ -233,13 +241,19 @@ def test_memory_of_a_long_run(count, keep, plantdoc, tmp_path):
 @pytest.mark.parametrize("name", shipped_models())
 def test_agreement(name, keep, data):
     model, photos = load_model(name, "cpu"), read_split(data / "plantdoc", "valid")
-    answers = [answer_all(each, photos) for each in (model, in_fp32(model))]
-    ours, eager = ([(answer.diagnosis.status, answer.diagnosis.label) for answer in each] for each in answers)
-    compiled, exact = (score(each, model) for each in answers)
-    keep(
-        "agreement",
-        what=f"`{name}`",
-        same_status_and_label=np.mean([a == b for a, b in zip(ours, eager, strict=True)]),
-        top1_change=compiled.top1 - exact.top1,
-        map50_change=compiled.map50 and compiled.map50 - exact.map50,
-    )
+    eager = answer_all(in_fp32(model), photos)
+    exact = score(eager, model)
+    variants = {"": model, ", bf16 emulated": in_bf16(model)}
+    if network_entry(name).bears_int8:
+        variants[", int8 emulated"] = in_int8(model)
+    for path, variant in variants.items():
+        answers = answer_all(variant, photos)
+        ours, theirs = ([(a.diagnosis.status, a.diagnosis.label) for a in each] for each in (answers, eager))
+        scores = score(answers, model)
+        keep(
+            "agreement",
+            what=f"`{name}`{path}",
+            same_status_and_label=np.mean([a == b for a, b in zip(ours, theirs, strict=True)]),
+            top1_change=scores.top1 - exact.top1,
+            map50_change=scores.map50 and scores.map50 - exact.map50,
+        )

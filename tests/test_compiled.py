@@ -7,6 +7,7 @@ import sys
 import numpy as np
 import openvino as ov
 import pytest
+import torch
 from openvino import opset13 as ops
 from scipy.special import softmax
 
@@ -14,6 +15,7 @@ from core_models import load_model
 from core_models.data.drawings import draw_blank, draw_leaf
 from core_models.inference import compiled
 from core_models.inference.compiled import Compiled
+from core_models.inference.cpu import best_precision, may_have_gpu
 from core_models.inference.int8 import EXACT_LAYERS, quantise
 from core_models.inference.registry import shipped_models
 from core_models.inference.weights import pack
@@ -30,6 +32,14 @@ def test_compiled_and_eager_agree(name, plantdoc):
     for figure in (lambda o: softmax(o.logits).max(), lambda o: o.boxes, lambda o: o.leafness):
         errors = np.concatenate([np.abs(figure(a) - figure(b)).ravel() for a, b in zip(ours, torchs, strict=True)])
         assert not errors.size or np.median(errors) < allowed
+
+
+def test_the_hardware_is_seen_as_torch_sees_it():
+    features = torch.cpu.get_capabilities()
+    exact = "bf16" if features.get("avx512_bf16") else "fp32"
+    vnni = exact == "fp32" and (features.get("avx_vnni") or features.get("avx512_vnni"))
+    assert [best_precision(False), best_precision(True)] == [exact, "int8" if vnni else exact]
+    assert may_have_gpu() or not torch.accelerator.is_available()
 
 
 def test_many_photos_get_the_answers_that_each_gets_alone(field):

@@ -29,11 +29,12 @@ class Entry:
     finds_boxes: bool = False
     backbone: Backbone | None = None
     outlines_leaves: bool = False  # its trunk's first features tell leaf from ground well enough to estimate severity
+    bears_int8: bool = False  # measured: its verdicts stay the same with its linear layers in 8 bits
 
 
 def _convtransnet(preset: str) -> Entry:
     summary = "Convolutions with attention. Names one leaf that fills the frame; needs no download."
-    return Entry("convtransnet", preset, "classifier:ClassifierLoss", 32, summary)
+    return Entry("convtransnet", preset, "classifier:ClassifierLoss", 32, summary, bears_int8=True)
 
 
 NETWORKS = {
@@ -46,6 +47,7 @@ NETWORKS = {
         finds_boxes=True,
         backbone=DINOV2_SMALL,
         outlines_leaves=True,
+        bears_int8=True,
     ),
     "tomformer": Entry(
         "tomformer",
