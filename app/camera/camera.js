@@ -11,30 +11,33 @@ class Viewer {
     this.sent = [];
     this.part("#camera").onclick = () => this.play();
     this.part("#open").onclick = () => this.part("input").click();
-    this.part("input").onchange = ({ target }) => this.play(target.files[0]);
+    this.part("input").onchange = ({ target }) => target.files[0] && this.play(target.files[0]);
     this.part("#freeze").onclick = () => (this.video.paused ? this.resume() : this.freeze());
     this.part("#stop").onclick = () => this.stop();
   }
 
-  async useCamera() {
+  async useCamera(source) {
     if (!navigator.mediaDevices) throw new Error("a camera needs localhost or HTTPS");
     const video = { facingMode: "environment", width: { ideal: 1280 }, frameRate: { ideal: 15 } };
-    this.video.srcObject = await navigator.mediaDevices.getUserMedia({ video });
-    this.video.srcObject.getTracks()[0].onended = () => this.stop("The camera was lost.");
+    const stream = await navigator.mediaDevices.getUserMedia({ video });
+    const [track] = stream.getTracks();
+    if (this.source !== source) return track.stop(); // it was released while the camera started
+    this.video.srcObject = stream;
+    track.onended = () => this.stop("The camera was lost.");
   }
 
   // A video file, or else the camera.
   async play(file) {
     this.release("Starting…");
-    this.source = { file };
+    const source = (this.source = { file });
     try {
       if (file) this.video.src = URL.createObjectURL(file);
-      else await this.useCamera();
+      else await this.useCamera(source);
+      if (this.source !== source) return;
       await this.resume();
       this.showControls(true);
     } catch (error) {
-      if (!this.video.isConnected) return this.release();
-      this.stop(`No picture: ${error.message}`);
+      if (this.source === source) this.stop(`No picture: ${error.message}`);
     }
   }
 

@@ -126,9 +126,8 @@ def eased_bias(bias: float, margins_of_leaves: np.ndarray) -> float:
 
 def fit_temperature(logits: np.ndarray, truth: np.ndarray) -> float:
     """Temperature scaling (Guo et al. 2017). The bounds keep a flawless split from making all answers certain."""
-    return float(
-        minimize_scalar(lambda t: -log_softmax(logits / t, 1)[range(len(truth)), truth].mean(), bounds=(0.5, 5)).x
-    )
+    fit = minimize_scalar(lambda t: -log_softmax(logits / t, 1)[range(len(truth)), truth].mean(), bounds=(0.5, 5))
+    return float(fit.x)
 
 
 def fit_threshold(probabilities: np.ndarray, right: np.ndarray) -> float:
