@@ -135,7 +135,7 @@ def test_grad_cam(race, field, rust_photo):
 
 @pytest.mark.parametrize("name", ["tssc", "convtransnet-s"])
 def test_training(name, race, data, tmp_path):
-    steps = {"tssc": 120, "convtransnet-s": 40}[name]
+    steps = {"tssc": 60, "convtransnet-s": 24}[name]
     chunk = read_recipe(name, "default").chunk
     plan = plan_run(name, ["bean"], "small", [f"steps={steps}", "sizes=[96]", f"chunk={chunk}"], None)
     recipe, card = plan.recipe, plan.card
@@ -148,7 +148,7 @@ def test_training(name, race, data, tmp_path):
     def theirs():
         plain_loop(build_network(card), data / "bean/train", 96, recipe.batch, steps)
 
-    race(f"Training `{name}` at 96 px, each photo", ours, "a plain fp32 loop", theirs, 1, 0, per=steps * recipe.batch)
+    race(f"Training `{name}` at 96 px, each photo", ours, "a plain fp32 loop", theirs, 3, 0, per=steps * recipe.batch)
 
 
 def test_quick_commands(race):
