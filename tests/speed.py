@@ -24,7 +24,7 @@ from core_models.evaluation.metrics import score
 from core_models.evaluation.tables import read_study, write_study
 from core_models.evaluation.timing import time_interleaved
 from core_models.inference.devices import describe_hardware, has_fast_bf16, to_input
-from core_models.inference.registry import network_entry, shipped_models
+from core_models.inference.registry import shipped_models
 from core_models.inference.weights import build_network
 from core_models.networks.dinov2 import patch_map
 from core_models.training.batches import Batches
@@ -33,8 +33,7 @@ from core_models.training.loop import fit
 from core_models.training.plan import plan_run
 from core_models.training.recipe import read_recipe
 from tests.browsing import click_cell, part, redrawing, serving_app, settle, upload
-from tests.emulation import in_bf16, in_int8
-from tests.helpers import LEAFLENS, ROOT, as_from_a_phone, in_fp32
+from tests.helpers import LEAFLENS, ROOT, as_from_a_phone, in_fp32, on_each_path
 from tests.peers import plain_loop
 
 CPU = torch.device("cpu")
@@ -80,11 +79,12 @@ def folder_of(photos, count, folder):
 
 @pytest.mark.parametrize("name", shipped_models())
 def test_each_network(name, race, rust_photo):
-    model = load_model(name, "cpu")
-    pixels = np.stack([model.look(rust_photo).pixels])
-    # Ten at a turn: each library's threads spin for a while after their work, and slow the other's first pass.
-    ours, eager = (lambda each=each: [each.runner(pixels) for _ in range(10)] for each in (model, in_fp32(model)))
-    race(f"`{name}`, the network on one photo", ours, "itself in eager fp32", eager, 5, 1, per=10)
+    for model in on_each_path(name):
+        pixels = [np.stack([model.look(rust_photo).pixels])] * 10
+        # Ten at a turn: each library's threads spin for a while after their work, and slow the other's first pass.
+        ours, eager = (lambda m=each, on=pixels: list(map(m.runner, on)) for each in (model, in_fp32(model)))
+        what = f"`{name}` in {model.runner.precision}, the network on one photo"
+        race(what, ours, "itself in eager fp32", eager, 5, 1, per=10)
 
 
 def test_a_folder(race, phone_photos, tmp_path):
@@ -243,16 +243,13 @@ def test_agreement(name, keep, data):
     model, photos = load_model(name, "cpu"), read_split(data / "plantdoc", "valid")
     eager = answer_all(in_fp32(model), photos)
     exact = score(eager, model)
-    variants = {"": model, ", bf16 emulated": in_bf16(model)}
-    if network_entry(name).bears_int8:
-        variants[", int8 emulated"] = in_int8(model)
-    for path, variant in variants.items():
+    for variant in on_each_path(name):
         answers = answer_all(variant, photos)
         ours, theirs = ([(a.diagnosis.status, a.diagnosis.label) for a in each] for each in (answers, eager))
         scores = score(answers, model)
         keep(
             "agreement",
-            what=f"`{name}`{path}",
+            what=f"`{name}` in {variant.runner.precision}",
             same_status_and_label=np.mean([a == b for a, b in zip(ours, theirs, strict=True)]),
             top1_change=scores.top1 - exact.top1,
             map50_change=scores.map50 and scores.map50 - exact.map50,

@@ -15,11 +15,10 @@ from core_models import load_model
 from core_models.data.drawings import draw_blank, draw_leaf
 from core_models.inference import compiled
 from core_models.inference.compiled import Compiled
-from core_models.inference.cpu import best_precision, may_have_gpu
+from core_models.inference.cpu import may_have_gpu, precisions
 from core_models.inference.int8 import EXACT_LAYERS, quantise
 from core_models.inference.registry import shipped_models
 from core_models.inference.weights import pack
-from tests.emulation import NO_INTEGER_KERNELS
 from tests.helpers import ROOT, in_fp32
 
 
@@ -36,9 +35,8 @@ def test_compiled_and_eager_agree(name, plantdoc):
 
 def test_the_hardware_is_seen_as_torch_sees_it():
     features = torch.cpu.get_capabilities()
-    exact = "bf16" if features.get("avx512_bf16") else "fp32"
-    vnni = exact == "fp32" and (features.get("avx_vnni") or features.get("avx512_vnni"))
-    assert [best_precision(False), best_precision(True)] == [exact, "int8" if vnni else exact]
+    assert ("bf16" in precisions()) == bool(features.get("avx512_bf16"))
+    assert ("int8" in precisions()) == bool(features.get("avx_vnni") or features.get("avx512_vnni"))
     assert may_have_gpu() or not torch.accelerator.is_available()
 
 
@@ -129,8 +127,9 @@ def test_int8_layers_stay_close_whatever_the_range_of_each_token():
         flow = ops.matmul(flow, rng.normal(0, 1 / 16, (256, 256)).astype(np.float32), False, bool(layer % 2))
     graph = ov.Model([flow], [tokens])
     inputs = (rng.normal(1, 1, (1, 6, 256)) * np.logspace(-3, 2, 6)[:, None]).astype(np.float32)
-    exact = ov.compile_model(graph, "CPU", NO_INTEGER_KERNELS)(inputs)[0]
+    options = {"INFERENCE_PRECISION_HINT": "f32", "LP_TRANSFORMS_MODE": "NO"}
+    exact = ov.compile_model(graph, "CPU", options)(inputs)[0]
     quantise(graph)
-    errors = (ov.compile_model(graph, "CPU", NO_INTEGER_KERNELS)(inputs)[0] - exact).std(-1) / exact.std(-1)
+    errors = (ov.compile_model(graph, "CPU", options)(inputs)[0] - exact).std(-1) / exact.std(-1)
     assert errors.min() > 1e-3
     assert errors.max() < 0.02

@@ -19,7 +19,7 @@ import openvino as ov
 
 from core_models.files import write_whole
 from core_models.inference.card import WEIGHTS_FILE, Card
-from core_models.inference.cpu import THREADS, best_precision, instruction_sets
+from core_models.inference.cpu import THREADS, instruction_sets, precisions
 from core_models.inference.registry import network_entry
 from core_models.networks.outputs import Outputs
 from core_models.paths import cache_folder
@@ -55,7 +55,7 @@ class Compiled:
 
     @classmethod
     def of(cls, folder: Path, card: Card, load_network: Callable[[], Network]) -> Self:
-        precision = best_precision(network_entry(card.network).bears_int8)
+        precision = next(each for each in precisions() if each in (*network_entry(card.network).roundings, "fp32"))
         file = cache_folder() / "compiled" / f"{_key(folder, card, precision)}.zip"
         compiled = cls(folder.resolve(), file, load_network, precision)
         if not file.exists():

@@ -37,10 +37,11 @@ def instruction_sets() -> tuple[str, ...]:
     return tuple(cv2.getHardwareFeatureName(number) for number in range(512) if cv2.checkHardwareSupport(number))
 
 
-def best_precision(bears_int8: bool) -> str:
-    if ov.Core().get_property("CPU", "INFERENCE_PRECISION_HINT") == ov.Type.bf16:
-        return "bf16"
-    return "int8" if bears_int8 and {"AVX_VNNI", "AVX512VNNI"} & set(instruction_sets()) else "fp32"
+def precisions() -> list[str]:
+    """Those that the hardware computes in itself, the preferred first."""
+    bf16 = ov.Core().get_property("CPU", "INFERENCE_PRECISION_HINT") == ov.Type.bf16
+    vnni = not {"AVX_VNNI", "AVX512VNNI"}.isdisjoint(instruction_sets())
+    return [*["bf16"] * bf16, *["int8"] * vnni, "fp32"]
 
 
 @contextmanager

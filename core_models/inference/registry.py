@@ -29,12 +29,12 @@ class Entry:
     finds_boxes: bool = False
     backbone: Backbone | None = None
     outlines_leaves: bool = False  # its trunk's first features tell leaf from ground well enough to estimate severity
-    bears_int8: bool = False  # measured: its verdicts stay the same with its linear layers in 8 bits
+    roundings: tuple[str, ...] = ("bf16",)  # the precisions below fp32 in which its verdicts stay the same
 
 
 def _convtransnet(preset: str) -> Entry:
     summary = "Convolutions with attention. Names one leaf that fills the frame; needs no download."
-    return Entry("convtransnet", preset, "classifier:ClassifierLoss", 32, summary, bears_int8=True)
+    return Entry("convtransnet", preset, "classifier:ClassifierLoss", 32, summary, roundings=("bf16", "int8"))
 
 
 NETWORKS = {
@@ -47,7 +47,7 @@ NETWORKS = {
         finds_boxes=True,
         backbone=DINOV2_SMALL,
         outlines_leaves=True,
-        bears_int8=True,
+        roundings=("bf16", "int8"),
     ),
     "tomformer": Entry(
         "tomformer",
@@ -68,6 +68,7 @@ NETWORKS = {
         32,
         "A small, quick detector with texture filters; needs no download.",
         finds_boxes=True,
+        roundings=(),
     ),
     "convtransnet-t": _convtransnet("tiny"),
     "convtransnet-xs": _convtransnet("extra_small"),

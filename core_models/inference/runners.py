@@ -9,6 +9,7 @@ from core_models.inference.card import Card
 from core_models.inference.compiled import Compiled, NotCompilable
 from core_models.inference.cpu import may_have_gpu
 from core_models.inference.look import Runner
+from core_models.inference.registry import network_entry
 
 if TYPE_CHECKING:
     from core_models.networks.base import Network
@@ -30,7 +31,7 @@ def best_runner(folder: Path, card: Card, device: str | None) -> Runner:
             print(f"{card.network} cannot be compiled, so it runs more slowly: {error}", file=sys.stderr)
     from core_models.inference.eager import Eager
 
-    return Eager(network(), card.preprocessing)
+    return Eager(network(), card.preprocessing, may_round="bf16" in network_entry(card.network).roundings)
 
 
 def _found(device: str | None) -> str:
