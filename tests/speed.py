@@ -3,7 +3,7 @@
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import partial
 
 import numpy as np
@@ -23,6 +23,7 @@ from core_models.evaluation.answers import answer_all
 from core_models.evaluation.metrics import score
 from core_models.evaluation.tables import read_study, write_study
 from core_models.evaluation.timing import time_interleaved
+from core_models.inference.cpu import THREADS
 from core_models.inference.devices import describe_hardware, has_fast_bf16, to_input
 from core_models.inference.registry import shipped_models
 from core_models.inference.weights import build_network
@@ -97,7 +98,8 @@ def test_a_folder(race, phone_photos, tmp_path):
 
 
 def test_boxes(race, plantdoc, phone_photos, tmp_path, monkeypatch):
-    for key, value in {"YOLO_OFFLINE": "true", "YOLO_AUTOINSTALL": "false", "YOLO_CONFIG_DIR": tmp_path}.items():
+    offline = {"YOLO_OFFLINE": "true", "YOLO_AUTOINSTALL": "false", "YOLO_CONFIG_DIR": tmp_path}
+    for key, value in (offline | {"OMP_NUM_THREADS": THREADS}).items():  # or Ultralytics sets 1 for all later commands
         monkeypatch.setenv(key, str(value))
     (tmp_path / "Ultralytics").mkdir()
     (tmp_path / "Ultralytics/Arial.ttf").symlink_to(f"{get_data_path()}/fonts/ttf/DejaVuSans.ttf")
@@ -162,12 +164,14 @@ def test_first_screen(race, browser, tmp_path):
 
     def start(script):
         command = [sys.executable, "-m", "streamlit", "run", script]
-        with serving_app(command, ROOT) as (address, _, _), browser.new_page() as page:
-            page.goto(address)
-            page.wait_for_function("document.body.innerText.includes('Try a sample')")
+        address, _, _ = later.enter_context(serving_app(command, ROOT))
+        page = later.enter_context(browser.new_page())
+        page.goto(address)
+        page.wait_for_function("document.body.innerText.includes('Try a sample')")
 
     ours, empty = partial(start, ROOT / "streamlit_app.py"), partial(start, tmp_path / "empty.py")
-    race("The app's first screen, from a cold start", ours, "an empty Streamlit app", empty, 5, 1)
+    with ExitStack() as later:  # so that stopping them is not timed
+        race("The app's first screen, from a cold start", ours, "an empty Streamlit app", empty, 5, 1)
 
 
 def test_pages(keep, page, app, plantdoc, phone_photos, tmp_path):

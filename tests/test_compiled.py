@@ -19,12 +19,22 @@ from core_models.inference.cpu import may_have_gpu, precisions
 from core_models.inference.int8 import EXACT_LAYERS, quantise
 from core_models.inference.registry import shipped_models
 from core_models.inference.weights import pack
-from tests.helpers import ROOT, in_fp32
+from tests.helpers import ROOT, in_fp32, on_each_path
 
 
 @pytest.mark.parametrize("name", shipped_models())
 def test_compiled_and_eager_agree(name, plantdoc):
-    model, photos = load_model(name, "cpu"), [example.path for example in plantdoc[::20]]
+    assert_close_to_eager(load_model(name, "cpu"), [example.path for example in plantdoc[::20]])
+
+
+def test_int8_kernels_agree_with_eager(plantdoc):
+    if "int8" not in precisions():
+        pytest.skip("needs a CPU with VNNI")
+    model = next(each for each in on_each_path("field") if each.runner.precision == "int8")
+    assert_close_to_eager(model, [example.path for example in plantdoc[::40]])
+
+
+def assert_close_to_eager(model, photos):
     assert isinstance(model.runner, Compiled)
     ours, torchs = ([each.look(photo).outputs for photo in photos] for each in (model, in_fp32(model)))
     allowed = 1e-4 if model.runner.precision == "fp32" else 0.02
@@ -123,8 +133,8 @@ def test_int8_layers_stay_close_whatever_the_range_of_each_token():
     """With OpenVINO's integer kernels off, so that a CPU without VNNI checks the same sums."""
     rng = np.random.default_rng(0)
     flow = tokens = ops.parameter([1, 6, 256], np.float32)
-    for layer in range(EXACT_LAYERS + 2):
-        flow = ops.matmul(flow, rng.normal(0, 1 / 16, (256, 256)).astype(np.float32), False, bool(layer % 2))
+    for _ in range(EXACT_LAYERS + 2):
+        flow = ops.matmul(flow, rng.normal(0, 1 / 16, (256, 256)).astype(np.float32), False, True)
     graph = ov.Model([flow], [tokens])
     inputs = (rng.normal(1, 1, (1, 6, 256)) * np.logspace(-3, 2, 6)[:, None]).astype(np.float32)
     options = {"INFERENCE_PRECISION_HINT": "f32", "LP_TRANSFORMS_MODE": "NO"}

@@ -3,9 +3,11 @@
 import sys
 from collections.abc import Callable
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import openvino as ov
 import torch
+from openvino import opset13 as ops
 from openvino.passes import ConstantFolding, Manager
 from torch import Tensor, nn
 from torch.utils._pytree import tree_flatten, tree_leaves
@@ -15,7 +17,7 @@ from core_models.inference.card import Card, read_card
 from core_models.inference.compiled import hints
 from core_models.inference.devices import to_input
 from core_models.inference.export import as_onnx
-from core_models.inference.int8 import quantise
+from core_models.inference.int8 import is_linear, quantise
 from core_models.inference.weights import load_network
 from core_models.networks.base import Network
 
@@ -52,7 +54,7 @@ def graphs_of(network: Network, card: Card, precision: str) -> tuple[ov.Model, o
     graphs = _graph(Part(network, trunk_and_head), [pixels]), _graph(decoding, [each.contiguous() for each in raw])
     if precision == "int8":
         quantise(graphs[0])
-    return graphs
+    return (_halved(graphs[0]), graphs[1]) if precision == "bf16" else graphs
 
 
 def _graph(part: Part, inputs: list[Tensor]) -> ov.Model:
@@ -60,7 +62,18 @@ def _graph(part: Part, inputs: list[Tensor]) -> ov.Model:
     passes = Manager()
     passes.register_pass(ConstantFolding())
     passes.run_passes(graph)
+    for node in filter(is_linear, graph.get_ordered_ops()):
+        if not node.get_transpose_b():  # or each load would keep a transposed copy of the weights
+            rows = node.input_value(1).get_node().data.T.copy()
+            node.output(0).replace(ops.matmul(node.input_value(0), rows, node.get_transpose_a(), True).output(0))
     return graph
+
+
+def _halved(graph: ov.Model) -> ov.Model:
+    """With its weights in fp16. They stay in memory beside the coarser bf16 ones that are made from them."""
+    with TemporaryDirectory() as folder:
+        ov.save_model(graph, file := Path(folder, "graph.xml"), compress_to_fp16=True)
+        return ov.Core().read_model(file.read_bytes(), file.with_suffix(".bin").read_bytes())
 
 
 if __name__ == "__main__":

@@ -13,18 +13,17 @@ MIXED = 32
 
 
 def quantise(graph: ov.Model) -> None:
-    """Only for a CPU with VNNI: on others, the sums of such products overflow."""
-    for node in list(filter(_is_large_linear, graph.get_ordered_ops()))[EXACT_LAYERS:]:
-        weight = node.input_value(1).get_node().data
-        mixed = _mixed(node.input_value(0), weight if node.get_transpose_b() else weight.T)
-        node.output(0).replace(_linear(*mixed).output(0))
+    """Only for a CPU with VNNI: on others, the sums of such products overflow. Weights are (outputs, inputs)."""
+    layers = [(node, node.input_value(1).get_node().data) for node in filter(is_linear, graph.get_ordered_ops())]
+    for node, weight in [layer for layer in layers if layer[1].size >= MIN_WEIGHTS][EXACT_LAYERS:]:
+        node.output(0).replace(_linear(*_mixed(node.input_value(0), weight)).output(0))
 
 
-def _is_large_linear(node: ov.Node) -> bool:
+def is_linear(node: ov.Node) -> bool:
     if node.get_type_name() != "MatMul":
         return False
     weight = node.input_value(1).get_node()
-    return weight.get_type_name() == "Constant" and weight.data.ndim == 2 and weight.data.size >= MIN_WEIGHTS
+    return weight.get_type_name() == "Constant" and weight.data.ndim == 2
 
 
 def _mixed(inputs: ov.Output, weight: np.ndarray) -> tuple[ov.Output, np.ndarray]:
