@@ -29,12 +29,12 @@ class Entry:
     finds_boxes: bool = False
     backbone: Backbone | None = None
     outlines_leaves: bool = False  # its trunk's first features tell leaf from ground well enough to estimate severity
-    roundings: tuple[str, ...] = ("bf16",)  # the precisions below fp32 in which its verdicts stay the same
+    roundings: tuple[str, ...] = ("bf16",)  # the precisions below fp32 that are quicker and keep its verdicts
 
 
 def _convtransnet(preset: str) -> Entry:
     summary = "Convolutions with attention. Names one leaf that fills the frame; needs no download."
-    return Entry("convtransnet", preset, "classifier:ClassifierLoss", 32, summary, roundings=("bf16", "int8"))
+    return Entry("convtransnet", preset, "classifier:ClassifierLoss", 32, summary)
 
 
 NETWORKS = {
