@@ -20,7 +20,7 @@ from core_models.evaluation.metrics import evaluate
 from core_models.evaluation.tables import accuracy_columns, training_columns
 from core_models.evaluation.timing import time_interleaved
 from core_models.inference.card import CARD_FILE, WEIGHTS_FILE, Card, Preprocessing, read_card
-from core_models.inference.devices import describe_hardware, find_device
+from core_models.inference.devices import describe_hardware, find_device, has_fast_bf16
 from core_models.inference.eager import Eager
 from core_models.inference.registry import DEFAULT_MODEL, is_network, model_folder, network_entry, shipped_models
 from core_models.inference.weights import build_network
@@ -82,7 +82,7 @@ def measure(models: Sequence[Model], batch: int, rounds: int, on_progress: Progr
             "photos_per_second": 1000 * batch / median.get((name, "compiled"), median[name, "network"]),
             **training_columns(model.card),
             "batch": batch,
-            "hardware": describe_hardware(models[0].device, models[0].runner.precision),
+            "hardware": describe_hardware(model.device, "bf16" if has_fast_bf16(device) else "fp32"),
         }
         for model in models
     ]
