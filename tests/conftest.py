@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -18,6 +19,8 @@ from core_models.paths import data_folder
 from tests.helpers import ROOT, skip_unless, stamped
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
+gc.set_threshold(100_000)  # with torch loaded, frequent collections take a large share of the run
 
 pytest_plugins = ["tests.browsing"]
 

@@ -8,18 +8,14 @@ from contextlib import contextmanager
 from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
-from unittest import mock
 
 import numpy as np
 import pytest
 from PIL import Image
 from PIL.ExifTags import IFD, Base
 
-from core_models import load_model
 from core_models.cli import main
-from core_models.inference.cpu import precisions
 from core_models.inference.eager import Eager
-from core_models.inference.registry import network_entry
 
 ROOT = Path(__file__).parents[1]
 LEAFLENS = [sys.executable, "-m", "core_models"]
@@ -47,14 +43,6 @@ def leaflens_process(*arguments, **environment):
 def in_fp32(model):
     """The same model in plain torch, with no rounding."""
     return replace(model, runner=Eager(model.network, model.card.preprocessing, may_round=False))
-
-
-def on_each_path(name):
-    """A shipped model in each precision that suits it and this CPU, the default first."""
-    for precision in filter((*network_entry(name).roundings, "fp32").__contains__, precisions()):
-        with mock.patch("core_models.inference.compiled.precisions", return_value=[precision]):
-            model = load_model(name, "cpu")
-        yield model
 
 
 def encoded(image, form="JPEG", **options):

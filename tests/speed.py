@@ -5,6 +5,7 @@ import sys
 import time
 from contextlib import ExitStack, contextmanager
 from functools import partial
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -23,9 +24,9 @@ from core_models.evaluation.answers import answer_all
 from core_models.evaluation.metrics import score
 from core_models.evaluation.tables import read_study, write_study
 from core_models.evaluation.timing import time_interleaved
-from core_models.inference.cpu import THREADS
+from core_models.inference.cpu import THREADS, precisions
 from core_models.inference.devices import describe_hardware, has_fast_bf16, to_input
-from core_models.inference.registry import shipped_models
+from core_models.inference.registry import network_entry, shipped_models
 from core_models.inference.weights import build_network
 from core_models.networks.dinov2 import patch_map
 from core_models.training.batches import Batches
@@ -34,7 +35,7 @@ from core_models.training.loop import fit
 from core_models.training.plan import plan_run
 from core_models.training.recipe import read_recipe
 from tests.browsing import click_cell, part, redrawing, serving_app, settle, upload
-from tests.helpers import LEAFLENS, ROOT, as_from_a_phone, in_fp32, on_each_path
+from tests.helpers import LEAFLENS, ROOT, as_from_a_phone, in_fp32
 from tests.peers import plain_loop
 
 CPU = torch.device("cpu")
@@ -69,6 +70,14 @@ def phone_photos(plantdoc, tmp_path_factory):
     for number, example in enumerate(plantdoc[::24]):
         (folder / f"{number}.jpg").write_bytes(as_from_a_phone(example.path, number))
     return sorted(folder.iterdir())
+
+
+def on_each_path(name):
+    """A shipped model in each precision that suits it and this CPU, the default first."""
+    for precision in filter((*network_entry(name).roundings, "fp32").__contains__, precisions()):
+        with mock.patch("core_models.inference.compiled.precisions", return_value=[precision]):
+            model = load_model(name, "cpu")
+        yield model
 
 
 def folder_of(photos, count, folder):

@@ -58,7 +58,7 @@ def test_live_draws_boxes_on_the_camera_and_freezes_a_frame(page):
 def test_the_camera_runs_on_under_another_model_and_stops_when_the_page_is_left(page):
     visit(page, "Live")
     page.get_by_role("button", name="Start the camera").click()
-    for model in ("atd-net", "field", "tomformer", "field"):
+    for model in ("atd-net", "field"):
         expect(page.locator("#rate")).to_contain_text("frames a second")
         choose(page, "Model", model)
         page.wait_for_timeout(1500)

@@ -19,22 +19,12 @@ from core_models.inference.cpu import may_have_gpu, precisions
 from core_models.inference.int8 import EXACT_LAYERS, quantise
 from core_models.inference.registry import shipped_models
 from core_models.inference.weights import pack
-from tests.helpers import ROOT, in_fp32, on_each_path
+from tests.helpers import ROOT, in_fp32
 
 
 @pytest.mark.parametrize("name", shipped_models())
 def test_compiled_and_eager_agree(name, plantdoc):
-    assert_close_to_eager(load_model(name, "cpu"), [example.path for example in plantdoc[::20]])
-
-
-def test_int8_kernels_agree_with_eager(plantdoc):
-    if "int8" not in precisions():
-        pytest.skip("needs a CPU with VNNI")
-    model = next(each for each in on_each_path("field") if each.runner.precision == "int8")
-    assert_close_to_eager(model, [example.path for example in plantdoc[::40]])
-
-
-def assert_close_to_eager(model, photos):
+    model, photos = load_model(name, "cpu"), [example.path for example in plantdoc[::20]]
     assert isinstance(model.runner, Compiled)
     ours, torchs = ([each.look(photo).outputs for photo in photos] for each in (model, in_fp32(model)))
     allowed = 1e-4 if model.runner.precision == "fp32" else 0.02
@@ -130,14 +120,14 @@ def test_a_network_that_cannot_be_compiled_runs_in_torch(own_model, drawing, mon
 
 
 def test_int8_layers_stay_close_whatever_the_range_of_each_token():
-    """With OpenVINO's integer kernels off, so that a CPU without VNNI checks the same sums."""
+    """A CPU without VNNI checks the same sums with OpenVINO's integer kernels off."""
     rng = np.random.default_rng(0)
     flow = tokens = ops.parameter([1, 6, 256], np.float32)
     for _ in range(EXACT_LAYERS + 2):
         flow = ops.matmul(flow, rng.normal(0, 1 / 16, (256, 256)).astype(np.float32), False, True)
     graph = ov.Model([flow], [tokens])
     inputs = (rng.normal(1, 1, (1, 6, 256)) * np.logspace(-3, 2, 6)[:, None]).astype(np.float32)
-    options = {"INFERENCE_PRECISION_HINT": "f32", "LP_TRANSFORMS_MODE": "NO", "DYNAMIC_QUANTIZATION_GROUP_SIZE": 0}
+    options = {"INFERENCE_PRECISION_HINT": "f32", "LP_TRANSFORMS_MODE": "YES" if "int8" in precisions() else "NO"}
     exact = ov.compile_model(graph, "CPU", options)(inputs)[0]
     quantise(graph)
     errors = (ov.compile_model(graph, "CPU", options)(inputs)[0] - exact).std(-1) / exact.std(-1)

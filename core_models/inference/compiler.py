@@ -1,5 +1,6 @@
 """A program that compiles a model folder's network and its decoding, each for one photo, and prints them as a zip."""
 
+import gc
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -77,4 +78,5 @@ def _halved(graph: ov.Model) -> ov.Model:
 
 
 if __name__ == "__main__":
+    gc.disable()  # the exporter makes many objects and little garbage
     sys.stdout.buffer.write(compile_folder(Path(sys.argv[1]), sys.argv[2]))
