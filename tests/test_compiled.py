@@ -120,14 +120,14 @@ def test_a_network_that_cannot_be_compiled_runs_in_torch(own_model, drawing, mon
 
 
 def test_int8_layers_stay_close_whatever_the_range_of_each_token():
-    """A CPU without VNNI checks the same sums with OpenVINO's integer kernels off."""
+    """With OpenVINO's integer kernels off, so that a CPU without VNNI checks the same sums."""
     rng = np.random.default_rng(0)
     flow = tokens = ops.parameter([1, 6, 256], np.float32)
     for _ in range(EXACT_LAYERS + 2):
         flow = ops.matmul(flow, rng.normal(0, 1 / 16, (256, 256)).astype(np.float32), False, True)
     graph = ov.Model([flow], [tokens])
     inputs = (rng.normal(1, 1, (1, 6, 256)) * np.logspace(-3, 2, 6)[:, None]).astype(np.float32)
-    options = {"INFERENCE_PRECISION_HINT": "f32", "LP_TRANSFORMS_MODE": "YES" if "int8" in precisions() else "NO"}
+    options = {"INFERENCE_PRECISION_HINT": "f32", "LP_TRANSFORMS_MODE": "NO", "DYNAMIC_QUANTIZATION_GROUP_SIZE": 0}
     exact = ov.compile_model(graph, "CPU", options)(inputs)[0]
     quantise(graph)
     errors = (ov.compile_model(graph, "CPU", options)(inputs)[0] - exact).std(-1) / exact.std(-1)
