@@ -74,7 +74,7 @@ def phone_photos(plantdoc, tmp_path_factory):
 
 def on_each_path(name):
     """A shipped model in each precision that suits it and this CPU, the default first."""
-    for precision in filter((*network_entry(name).roundings, "fp32").__contains__, precisions()):
+    for precision in filter(network_entry(name).precisions.__contains__, precisions()):
         with mock.patch("core_models.inference.compiled.precisions", return_value=[precision]):
             model = load_model(name, "cpu")
         yield model

@@ -55,7 +55,7 @@ class Compiled:
 
     @classmethod
     def of(cls, folder: Path, card: Card, load_network: Callable[[], Network]) -> Self:
-        precision = next(each for each in precisions() if each in (*network_entry(card.network).roundings, "fp32"))
+        precision = next(each for each in precisions() if each in network_entry(card.network).precisions)
         file = cache_folder() / "compiled" / f"{_key(folder, card, precision)}.zip"
         compiled = cls(folder.resolve(), file, load_network, precision)
         if not file.exists():

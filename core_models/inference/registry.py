@@ -29,7 +29,7 @@ class Entry:
     finds_boxes: bool = False
     backbone: Backbone | None = None
     outlines_leaves: bool = False  # its trunk's first features tell leaf from ground well enough to estimate severity
-    roundings: tuple[str, ...] = ("bf16",)  # the precisions below fp32 that are quicker and keep its verdicts
+    precisions: tuple[str, ...] = ("bf16", "fp32")  # fp32, and the lower ones that are quicker and keep its verdicts
 
 
 def _convtransnet(preset: str) -> Entry:
@@ -47,7 +47,7 @@ NETWORKS = {
         finds_boxes=True,
         backbone=DINOV2_SMALL,
         outlines_leaves=True,
-        roundings=("bf16", "int8"),
+        precisions=("bf16", "int8", "fp32"),
     ),
     "tomformer": Entry(
         "tomformer",
@@ -68,7 +68,7 @@ NETWORKS = {
         32,
         "A small, quick detector with texture filters; needs no download.",
         finds_boxes=True,
-        roundings=(),
+        precisions=("fp32",),
     ),
     "convtransnet-t": _convtransnet("tiny"),
     "convtransnet-xs": _convtransnet("extra_small"),

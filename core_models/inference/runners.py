@@ -31,7 +31,7 @@ def best_runner(folder: Path, card: Card, device: str | None) -> Runner:
             print(f"{card.network} cannot be compiled, so it runs more slowly: {error}", file=sys.stderr)
     from core_models.inference.eager import Eager
 
-    return Eager(network(), card.preprocessing, may_round="bf16" in network_entry(card.network).roundings)
+    return Eager(network(), card.preprocessing, may_round="bf16" in network_entry(card.network).precisions)
 
 
 def _found(device: str | None) -> str:
